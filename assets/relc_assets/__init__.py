@@ -1,0 +1,5 @@
+"""World definitions, designs and presets."""
+
+from pathlib import Path
+
+ASSETS = Path(__file__).parent

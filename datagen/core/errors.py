@@ -1,0 +1,33 @@
+"""The one exception for a mistake that the user can mend."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class RelcError(ValueError):
+    """Bad input. The message names the cause and the remedy."""
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence that offers the known words nearest to a mistyped one."""
+    options = sorted(set(known))
+    close = difflib.get_close_matches(word, options, n=3, cutoff=0.6)
+    if close:
+        return f"Did you mean {' or '.join(map(repr, close))}?"
+    nearest = options if len(options) <= 12 else difflib.get_close_matches(word, options, n=5, cutoff=0)
+    return f"{'Known' if len(options) <= 12 else 'Nearest known'}: {', '.join(nearest) or 'nothing'}."
+
+
+def require(condition: object, message: str) -> None:
+    if not condition:
+        raise RelcError(message)
+
+
+def require_choice(what: str, value: str, known: Iterable[str]) -> None:
+    known = list(known)
+    if value not in known:
+        raise RelcError(f"Unknown {what} {value!r}. {suggest(value, known)}")
+
+
+def require_range(what: str, value: float, low: float, high: float) -> None:
+    require(low <= value <= high, f"{what} must be between {low:,} and {high:,}, not {value:,}.")

@@ -1,0 +1,77 @@
+"""Writing that survives a kill, a full disk and a second command."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from datagen.core.errors import RelcError, require
+
+PARTIAL_SUFFIX = ".partial"
+LOCK_NAME = ".lock"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a scratch path that takes the place of `path` once it is whole and on disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # The leading dot hides a leftover from pyarrow, pandas and `datasets`.
+    partial = path.with_name(f".{path.name}{PARTIAL_SUFFIX}")
+    try:
+        yield partial
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        error.filename = error.filename or str(path)
+        raise
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(content)
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_bytes(path, json.dumps(content, indent=1).encode() + b"\n")
+
+
+def read_versioned_json(path: Path, newest_version: int) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_bytes())
+        too_new = content["format_version"] > newest_version
+    except (ValueError, KeyError, TypeError) as error:
+        raise RelcError(f"{path} is damaged or was not written by relc. Restore it from a copy.") from error
+    require(not too_new, f"{path} has format {content['format_version']}, newer than this relc knows. Upgrade relc.")
+    return content
+
+
+@contextmanager
+def claim_folder(folder: Path, marker: str) -> Iterator[None]:
+    """Holds `folder` against other commands. It has to be new, empty, or ours: holding the file `marker`."""
+    require(folder.is_dir() or not folder.exists(), f"{folder} is a file. Choose a folder for --out.")
+    folder.mkdir(parents=True, exist_ok=True)
+    names = {path.name for path in folder.iterdir() if not path.name.startswith(".")}
+    require(not names or marker in names, f"{folder} holds other files. Choose a new or empty folder for --out.")
+    lock = FileLock(folder / LOCK_NAME)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise RelcError(f"Another command is writing to {folder}. Wait for it, or choose another --out.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def inside(folder: Path, relative: str) -> Path:
+    """`folder / relative`, for a name that came from a file and so may not lead elsewhere."""
+    parts = PureWindowsPath(relative)  # Splits at both kinds of slash.
+    require(not parts.anchor and ".." not in parts.parts, f"The path {relative!r} leads outside {folder}.")
+    return folder / relative

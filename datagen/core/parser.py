@@ -1,0 +1,168 @@
+"""Text to `Description`."""
+
+import functools
+import re
+from dataclasses import dataclass
+
+from datagen.core.description import Description, Phrase, Statement
+from datagen.core.errors import RelcError, require, suggest
+from datagen.core.vocabulary import ATTRIBUTES, Vocabulary
+
+MAX_CHARACTERS = 20_000
+MAX_STATEMENTS = 200
+
+_SYNONYMS = {
+    "sphere": ["ball"],
+    "cube": ["block"],
+    "large": ["big"],
+    "small": ["tiny", "little"],
+    "metal": ["shiny", "metallic"],
+    "rubber": ["matte"],
+    "gray": ["grey"],
+    "sofa": ["couch"],
+    "coffee table": ["table"],
+    "bottom cabinet": ["cabinet"],
+    "garden walnut": ["walnut"],
+    "wood": ["wooden"],
+    "left": ["left of", "to the left of", "on the left of", "on the left side of", "to the left side of"],
+    "right": ["right of", "to the right of", "on the right of", "on the right side of", "to the right side of"],
+    "front": ["in front of", "front of"],
+    "behind": ["in back of"],
+    "above": ["on top of", "on", "over", "atop"],
+    "below": ["under", "beneath", "underneath"],
+}
+_ARTICLES = ("a", "an", "the", "another")
+_SEPARATORS = ("and", ",", ";", ".", "!", "\n")
+_OPENERS = (("there", "is"), ("there's",))
+_LINKS = (("that", "is"), ("which", "is"), ("is",))
+
+Words = tuple[str, ...]
+
+
+def parse(text: str, vocabulary: Vocabulary) -> Description:
+    require(len(text) <= MAX_CHARACTERS, f"A description may have {MAX_CHARACTERS:,} characters at most.")
+    return _Parser(_split(text), _lexicon(vocabulary)).description()
+
+
+def _split(text: str) -> Words:
+    return tuple(re.findall(r"\w+(?:'\w+)*|[^\w\s\-\"]|\n", "\n".join(text.casefold().splitlines())))
+
+
+@dataclass(frozen=True)
+class _Lexicon:
+    attributes: dict[str, dict[Words, str | None]]  # "object" is the shape that is not stated.
+    predicates: dict[Words, str]
+
+    def words(self) -> set[str]:
+        terms = [*self.predicates, *_OPENERS, *_LINKS, *(term for table in self.attributes.values() for term in table)]
+        return {word for term in terms for word in term} | {*_ARTICLES, *_SEPARATORS}
+
+
+@functools.lru_cache(maxsize=16)
+def _lexicon(vocabulary: Vocabulary) -> _Lexicon:
+    # A world's own words win over synonyms: "on" is not "above" where it is a predicate itself.
+    own = {_split(value) for attribute in ATTRIBUTES for value in vocabulary.values(attribute)}
+
+    def spellings(values: tuple[str, ...]) -> dict[Words, str]:
+        synonyms = {_split(text): value for value in values for text in _SYNONYMS.get(value, ())}
+        return {term: value for term, value in synonyms.items() if term not in own} | {_split(v): v for v in values}
+
+    attributes: dict[str, dict[Words, str | None]] = {a: {**spellings(vocabulary.values(a))} for a in ATTRIBUTES}
+    attributes["shape"] = {("object",): None, ("thing",): None, **attributes["shape"]}
+    return _Lexicon(attributes, spellings(vocabulary.predicates))
+
+
+class _Parser:
+    def __init__(self, words: Words, lexicon: _Lexicon) -> None:
+        self.words = words
+        self.lexicon = lexicon
+        self.at = 0
+        self.phrases: list[Phrase] = []
+
+    def description(self) -> Description:
+        statements: list[Statement] = []
+        while self.at < len(self.words):
+            if self._word() in _SEPARATORS:
+                self.at += 1
+                continue
+            statements.append(self._statement())
+            require(len(statements) <= MAX_STATEMENTS, f"A description may have {MAX_STATEMENTS} statements at most.")
+        require(statements, "The description is empty. Name an object, or two with a relation between them.")
+        return Description(tuple(self.phrases), tuple(statements))
+
+    def _statement(self) -> Statement:
+        self.at += len(self._longest(_OPENERS))
+        subject = self._object()
+        if self._at_statement_end():
+            return Statement(subject)
+        link = self._longest(_LINKS)
+        if len(self._longest(self.lexicon.predicates)) < len(link) or self._predicate_follows(len(link)):
+            self.at += len(link)
+        term = self._longest(self.lexicon.predicates)
+        if not term:
+            raise self._unexpected(f"a relation ({', '.join(list(dict.fromkeys(self.lexicon.predicates.values()))[:6])})")
+        self.at += len(term)
+        other = self._object()
+        name = self.phrases[other]
+        require(other != subject, f"This relates the {name} to itself. For a second one, say 'another {name}'.")
+        if not self._at_statement_end():
+            raise self._unexpected("'and' before the next statement")
+        return Statement(subject, self.lexicon.predicates[term], other)
+
+    def _object(self) -> int:
+        article = self._word() if self._word() in _ARTICLES else ""
+        self.at += bool(article)
+        phrase = self._phrase()
+        matches = [] if article == "another" else [i for i, known in enumerate(self.phrases) if known == phrase]
+        if not matches and article == "the":
+            matches = [i for i, known in enumerate(self.phrases) if phrase.fits(known)]
+        options = " or the ".join(str(self.phrases[i]) for i in matches)
+        require(len(matches) < 2, f"'{phrase}' is ambiguous: it could be the {options}. Tell them apart by an attribute.")
+        if matches:
+            return matches[0]
+        self.phrases.append(phrase)
+        return len(self.phrases) - 1
+
+    def _phrase(self) -> Phrase:
+        stated: dict[str, str | None] = {}
+        while True:
+            if stated and "shape" not in stated and self._word() == ",":  # "a large, red cube"
+                self.at += 1
+            terms = {name: self._longest(table) for name, table in self.lexicon.attributes.items()}
+            name = max(terms, key=lambda name: (len(terms[name]), name not in stated))
+            predicate = self._longest(self.lexicon.predicates) if "shape" in stated else ()
+            if len(terms[name]) <= len(predicate):
+                break
+            value = self.lexicon.attributes[name][terms[name]]
+            if name in stated and stated[name] != value:
+                both = f"'{stated[name] or 'object'}' and '{value or 'object'}'"
+                raise RelcError(f"One object cannot have the {name}s {both}. Join statements with 'and'.")
+            stated[name] = value
+            self.at += len(terms[name])
+        if "shape" not in stated:
+            raise self._unexpected("a shape or 'object'")
+        return Phrase(**stated)
+
+    def _word(self) -> str:
+        return self.words[self.at] if self.at < len(self.words) else ""
+
+    def _at_statement_end(self) -> bool:
+        return self._word() in ("", *_SEPARATORS)
+
+    def _predicate_follows(self, skip: int) -> bool:
+        """Whether a predicate comes after `skip` words, and no predicate of the world spans them too ("is on")."""
+        after = self._longest(self.lexicon.predicates, skip)
+        return bool(after) and len(self._longest(self.lexicon.predicates)) < skip + len(after)
+
+    def _longest(self, terms: "tuple[Words, ...] | dict[Words, str] | dict[Words, str | None]", skip: int = 0) -> Words:
+        start = self.at + skip
+        return max((term for term in terms if self.words[start : start + len(term)] == term), key=len, default=())
+
+    def _unexpected(self, expected: str) -> RelcError:
+        known = self.lexicon.words()
+        for word in self.words[self.at :]:
+            if word not in known:
+                return RelcError(f"Unknown word {word!r}. {suggest(word, filter(str.isalpha, known))}")
+        before = " ".join(self.words[max(0, self.at - 4) : self.at])
+        found = f", not {self._word()!r}" if self._word() else ""
+        return RelcError(f"Expected {expected} {f'after {before!r}' if before else 'at the start'}{found}.")

@@ -1,0 +1,84 @@
+"""Pictures as uint8 arrays: reading, encoding and laying out."""
+
+import io
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from datagen.core.errors import RelcError, require
+from datagen.core.files import write_bytes
+
+MAX_PIXELS = 80_000_000
+_UNREADABLE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
+
+
+def read_picture(source: Path | bytes) -> np.ndarray:
+    """A picture as a person sees it, (height, width, 3): turned upright, with white behind what is transparent."""
+    name = "The picture" if isinstance(source, bytes) else source
+    require(isinstance(source, bytes) or source.is_file(), f"{name} does not exist.")
+    try:
+        with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source) as stored:
+            require(stored.width * stored.height <= MAX_PIXELS, f"{name} has more than {MAX_PIXELS:,} pixels.")
+            picture = ImageOps.exif_transpose(stored)
+    except RelcError:
+        raise
+    except _UNREADABLE as error:
+        raise RelcError(f"{name} is not an image that can be read. Give a whole PNG, JPEG or WebP file.") from error
+    if picture.mode.startswith("I"):  # Pillow clips 16-bit gray instead of scaling it.
+        picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+    if picture.has_transparency_data:
+        picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
+    return np.array(picture.convert("RGB"))
+
+
+def decode(content: bytes) -> np.ndarray:
+    """The stored values of a mask or a depth map."""
+    return np.array(Image.open(io.BytesIO(content)))
+
+
+def encode(pixels: np.ndarray, image_format: str = "png") -> bytes:
+    options: dict[str, dict] = {
+        "png": {"compress_level": 3},
+        "webp": {"quality": 95, "method": 2},
+        "tiff": {"compression": "tiff_adobe_deflate"},
+    }
+    buffer = io.BytesIO()
+    Image.fromarray(pixels).save(buffer, image_format, **options.get(image_format, {}))
+    return buffer.getvalue()
+
+
+def picture_format(path: Path) -> str:
+    formats = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".webp": "webp"}
+    require(path.suffix.lower() in formats, f"Cannot write a picture to {path}. End its name in .png, .jpg or .webp.")
+    return formats[path.suffix.lower()]
+
+
+def write_picture(path: Path, pixels: np.ndarray) -> None:
+    write_bytes(path, encode(pixels, picture_format(path)))
+
+
+def resize(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """To (width, height). The picture is stretched, never cropped, so that no object is lost."""
+    return np.array(Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC))
+
+
+def tile(pictures: Sequence[np.ndarray] | np.ndarray, columns: int | None = None, gap: int = 2) -> np.ndarray:
+    """Pictures in rows, on white."""
+    columns = min(len(pictures), columns or math.ceil(math.sqrt(len(pictures))))
+    height, width = (max(picture.shape[axis] for picture in pictures) + gap for axis in (0, 1))
+    sheet = np.full((math.ceil(len(pictures) / columns) * height - gap, columns * width - gap, 3), 255, np.uint8)
+    for index, picture in enumerate(pictures):
+        top, left = index // columns * height, index % columns * width
+        sheet[top : top + picture.shape[0], left : left + picture.shape[1]] = picture
+    return sheet
+
+
+def mask_extent(shown: np.ndarray) -> tuple[tuple[int, int, int, int] | None, int]:
+    """The box (x0, y0, x1, y1, ends exclusive) and the pixel count of a boolean mask."""
+    rows, columns = np.nonzero(shown)
+    if not len(rows):
+        return None, 0
+    return (int(columns.min()), int(rows.min()), int(columns.max()) + 1, int(rows.max()) + 1), len(rows)

@@ -1,0 +1,22 @@
+"""The words of a world."""
+
+from dataclasses import dataclass
+
+SPLITS = ("train", "val", "test")
+ATTRIBUTES = ("size", "color", "material", "shape")  # In the order of English: "large red metal cube".
+PREDICATES = ("left", "right", "front", "behind", "above", "below")
+INVERSE = {"left": "right", "right": "left", "front": "behind", "behind": "front", "above": "below", "below": "above"}
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The values of each attribute, and the predicates. An attribute without values is never stated."""
+
+    shapes: tuple[str, ...]
+    sizes: tuple[str, ...] = ()
+    colors: tuple[str, ...] = ()
+    materials: tuple[str, ...] = ()
+    predicates: tuple[str, ...] = PREDICATES
+
+    def values(self, attribute: str) -> tuple[str, ...]:
+        return getattr(self, f"{attribute}s")

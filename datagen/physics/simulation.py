@@ -1,0 +1,76 @@
+"""Rigid bodies on a floor, under gravity."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from datagen.core.mesh import Mesh
+from datagen.core.scene import SceneObject, as_vector
+
+_STEPS_PER_SECOND = 240
+_STEPS_PER_CHECK = 24
+_LONGEST_SECONDS = 4
+_STILL_CHECKS = 2  # In a row: a rocking body is also still for an instant.
+_STILL_SPEED = 0.01  # Units or radians a second.
+_MAX_HULL_POINTS = 150
+
+
+def simulate(objects: Sequence[SceneObject], meshes: Sequence[Mesh]) -> list[SceneObject] | None:
+    """The objects once all are at rest, or None if they keep moving. Each collides as its convex hull."""
+    import pybullet  # Prints a banner, so only the process that simulates loads it.
+
+    # A world of its own for each scene carries no state forward, and frees its shapes when it ends.
+    client = pybullet.connect(pybullet.DIRECT)
+    world: dict[str, Any] = {"physicsClientId": client}
+    try:
+        pybullet.setGravity(0, 0, -9.81, **world)
+        pybullet.setPhysicsEngineParameter(fixedTimeStep=1 / _STEPS_PER_SECOND, deterministicOverlappingPairs=1, **world)
+        floor = pybullet.createCollisionShape(pybullet.GEOM_BOX, halfExtents=(200, 200, 1), **world)
+        floor = pybullet.createMultiBody(0, floor, basePosition=(0, 0, -1), useMaximalCoordinates=True, **world)
+        pybullet.changeDynamics(floor, -1, lateralFriction=1.0, **world)
+
+        # Bullet puts a body's origin at its centre of mass.
+        balance_points = [mesh.balance_point * np.array(thing.extent) for thing, mesh in zip(objects, meshes, strict=True)]
+        bodies = []
+        for thing, mesh, balance in zip(objects, meshes, balance_points, strict=True):
+            corners = _thinned(mesh.hull) * np.array(thing.extent) - balance
+            body = pybullet.createMultiBody(
+                float(np.prod(np.array(thing.extent))),
+                pybullet.createCollisionShape(pybullet.GEOM_MESH, vertices=corners.tolist(), **world),
+                basePosition=Rotation.from_quat(thing.rotation).apply(balance) + thing.position,
+                baseOrientation=thing.rotation,
+                useMaximalCoordinates=True,
+                **world,
+            )
+            pybullet.changeDynamics(body, -1, lateralFriction=0.8, angularDamping=0.3, **world)
+            bodies.append(body)
+
+        still = 0
+        for _ in range(_LONGEST_SECONDS * _STEPS_PER_SECOND // _STEPS_PER_CHECK):
+            for _ in range(_STEPS_PER_CHECK):
+                pybullet.stepSimulation(**world)
+            fastest = np.abs([pybullet.getBaseVelocity(body, **world) for body in bodies]).max()
+            still = still + 1 if fastest < _STILL_SPEED else 0
+            if still == _STILL_CHECKS:
+                poses = [pybullet.getBasePositionAndOrientation(body, **world) for body in bodies]
+                return [
+                    replace(thing, position=as_vector(at - Rotation.from_quat(turn).apply(balance)), rotation=turn)
+                    for thing, balance, (at, turn) in zip(objects, balance_points, poses, strict=True)
+                ]
+        return None
+    finally:
+        pybullet.disconnect(**world)
+
+
+def _thinned(hull: np.ndarray) -> np.ndarray:
+    """The corners that reach furthest in evenly spread directions. Contact costs time for every corner."""
+    steps = np.arange(_MAX_HULL_POINTS) + 0.5
+    height = 1 - 2 * steps / _MAX_HULL_POINTS
+    angle = np.pi * (1 + 5**0.5) * steps
+    spread = np.stack([np.cos(angle) * np.sqrt(1 - height**2), np.sin(angle) * np.sqrt(1 - height**2), height], 1)
+    # Looking almost straight down and up finds the rim of the faces that carry the weight.
+    rim = np.stack([0.02 * np.cos(angle[:24]), 0.02 * np.sin(angle[:24]), np.ones(24)], 1)
+    return hull[np.unique((hull @ np.concatenate([spread, rim, -rim]).T).argmax(0))]

@@ -1,0 +1,87 @@
+"""Runs Cycles and takes its passes straight from memory."""
+
+from typing import Any
+
+import bpy
+import cycles
+import numpy as np
+
+from datagen.core.errors import RelcError
+
+Region = tuple[int, int, int, int]  # x0, y0, x1, y1 from the top left, ends exclusive.
+_BACKENDS = {
+    "cpu": (),
+    "auto": ("OPTIX", "CUDA", "METAL"),
+    "cuda": ("OPTIX", "CUDA"),
+    "mps": ("METAL",),
+}
+_passes: dict[str, np.ndarray] = {}
+_trace = cycles.CyclesRender.render
+
+
+def _trace_and_keep(engine: Any, depsgraph: Any) -> None:
+    # Blender hands a finished render to Python only through files, but the engine itself can see the buffers.
+    _trace(engine, depsgraph)
+    result = engine.get_result()
+    for layer in result.layers[0].passes:
+        values = np.empty((result.resolution_y, result.resolution_x, layer.channels), np.float32)
+        layer.rect.foreach_get(values.ravel())
+        _passes[layer.name] = values[::-1, :, :3]
+
+
+cycles.CyclesRender.render = _trace_and_keep
+
+
+def choose_device(request: str) -> str:
+    """Points Cycles at the first backend that has a GPU, and returns the name of what will render."""
+    preferences = bpy.context.preferences.addons["cycles"].preferences
+    built = [entry[0] for entry in preferences.get_device_types(bpy.context)]
+    for backend in (backend for backend in _BACKENDS[request] if backend in built):
+        preferences.compute_device_type = backend
+        devices = preferences.get_devices_for_type(backend)
+        for device in devices:
+            device.use = device.type == backend
+        if names := [device.name for device in devices if device.use]:
+            bpy.context.scene.cycles.device = "GPU"
+            return f"{backend} ({', '.join(names)})"
+    if request not in ("auto", "cpu"):
+        raise RelcError(f"--device {request} was asked for, but Cycles finds no such GPU here. Use --device cpu.")
+    bpy.context.scene.cycles.device = "CPU"
+    return "CPU"
+
+
+def configure(size: tuple[int, int], bounces: int, persistent: bool = True) -> None:
+    scene = bpy.context.scene
+    render, engine, layer = scene.render, scene.cycles, scene.view_layers[0]
+    render.engine = "CYCLES"
+    render.resolution_x, render.resolution_y = size
+    render.resolution_percentage = 100
+    render.threads_mode, render.threads = "FIXED", 1
+    render.use_persistent_data = persistent
+    render.use_compositing = render.use_sequencer = False
+    render.use_border = render.use_crop_to_border = True
+    # Both passes come from the first path of a pixel, which Cycles sends through its centre.
+    layer.use_pass_object_index = layer.use_pass_z = True
+    layer.cycles.denoising_store_passes = True
+    engine.use_denoising = engine.use_adaptive_sampling = engine.use_light_tree = engine.use_auto_tile = False
+    engine.caustics_reflective = engine.caustics_refractive = False
+    engine.sampling_pattern = "BLUE_NOISE"
+    engine.max_bounces = engine.diffuse_bounces = engine.glossy_bounces = bounces
+
+
+def trace(samples: int, seed: int, region: Region | None = None) -> dict[str, np.ndarray]:
+    """Path-traces the picture or a part of it. Each pass is (height, width, channels), from the top left."""
+    scene = bpy.context.scene
+    render = scene.render
+    width, height = render.resolution_x, render.resolution_y
+    x0, y0, x1, y1 = region or (0, 0, width, height)
+    # Blender truncates a border to whole pixels; the quarter keeps rounding from losing one.
+    render.border_min_x, render.border_max_x = (x0 + 0.25) / width, (x1 + 0.25) / width
+    render.border_min_y, render.border_max_y = (height - y1 + 0.25) / height, (height - y0 + 0.25) / height
+    scene.cycles.samples, scene.cycles.seed = samples, seed
+    scene.update_tag()
+    _passes.clear()
+    bpy.ops.render.render()
+    if "Combined" not in _passes or _passes["Combined"].shape[:2] != (y1 - y0, x1 - x0):
+        raise RuntimeError("Cycles returned no picture of the size asked for.")
+    return dict(_passes)

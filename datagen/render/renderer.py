@@ -1,0 +1,86 @@
+"""A `Scene` to pixels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from datagen.core.pictures import mask_extent
+from datagen.core.scene import Scene
+from datagen.render import cycles_engine
+from datagen.render.colors import to_srgb
+from datagen.render.cycles_engine import Region
+from datagen.render.denoiser import Denoiser
+from datagen.render.stage import Stage
+from datagen.worlds.recipe import Recipe
+
+REFERENCE_SAMPLES, REFERENCE_BOUNCES = 512, 8
+_BOUNCES = 3
+_DENOISER_INPUTS = ("Combined", "Denoising Albedo", "Denoising Normal")
+_REGION_BORDER = 2  # Pixels around an object, for its antialiased edge.
+_PATHS_PER_CALL = 1500  # What starting a render costs, in paths traced.
+
+
+@dataclass(frozen=True)
+class Picture:
+    image: np.ndarray  # (height, width, 3) sRGB bytes
+    mask: np.ndarray  # (height, width): 0 is background and i + 1 is object i
+    depth: np.ndarray  # (height, width) along the viewing axis
+
+
+class Renderer:
+    """Traces the whole picture with few paths a pixel, adds more where the objects are, and denoises the sum.
+
+    Most of a picture is smooth floor, which the denoiser recovers from a path or two. Edges and metal need more.
+    """
+
+    def __init__(self, recipe: Recipe) -> None:
+        world, quality = recipe.world, recipe.output.quality
+        self._min_pixels = recipe.min_pixels
+        self._backdrop_samples, self._object_samples = {
+            "draft": (1, 3),
+            "standard": (world.backdrop_samples, world.samples),
+            "reference": (REFERENCE_SAMPLES, REFERENCE_SAMPLES),
+        }[quality]
+        cycles_engine.configure(world.size, REFERENCE_BOUNCES if quality == "reference" else _BOUNCES)
+        self._stage = Stage(recipe)
+        self._denoise = Denoiser(world.size, "high" if quality == "reference" else "fast")
+
+    def render(self, scene: Scene) -> Picture | None:
+        """None if an object shows too few pixels."""
+        self._stage.arrange(scene)
+        whole = cycles_engine.trace(self._backdrop_samples, scene.seed)
+        mask = whole["IndexOB"][..., 0].round().astype(np.uint8)
+        extents = [mask_extent(mask == index + 1) for index in range(len(scene.objects))]
+        if any(pixels < self._min_pixels for _, pixels in extents):
+            return None
+
+        sums = np.stack([whole[name] for name in _DENOISER_INPUTS]) * self._backdrop_samples
+        paths = np.full((*mask.shape, 1), self._backdrop_samples, np.float32)
+        if extra := self._object_samples - self._backdrop_samples:
+            for number, region in enumerate(_cover([box for box, _ in extents if box], mask.shape, extra)):
+                part = cycles_engine.trace(extra, scene.seed ^ (number + 1), region)
+                x0, y0, x1, y1 = region
+                sums[:, y0:y1, x0:x1] += np.stack([part[name] for name in _DENOISER_INPUTS]) * extra
+                paths[y0:y1, x0:x1] += extra
+        return Picture(to_srgb(self._denoise(*sums / paths)), mask, whole["Depth"][..., 0])
+
+
+def _cover(boxes: list[Region], shape: tuple[int, ...], samples: int) -> list[Region]:
+    """Rectangles around the boxes, joined wherever one render is cheaper than two."""
+
+    def cost(region: np.ndarray) -> int:
+        return _PATHS_PER_CALL + samples * (region[2] - region[0]) * (region[3] - region[1])
+
+    grown = np.array(boxes) + np.array([-1, -1, 1, 1]) * _REGION_BORDER
+    waiting, done = list(np.clip(grown, 0, [shape[1], shape[0]] * 2)), []
+    while waiting:
+        region = waiting.pop()
+        for index, other in enumerate(done):
+            joined = np.concatenate([np.minimum(region, other)[:2], np.maximum(region, other)[2:]])
+            if cost(joined) <= cost(region) + cost(other):
+                waiting.append(joined)
+                del done[index]
+                break
+        else:
+            done.append(region)
+    return [tuple(region.tolist()) for region in done]

@@ -1,0 +1,200 @@
+"""What a world's TOML file can say."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+
+from datagen.core.description import Phrase
+from datagen.core.errors import require, require_choice, require_range
+from datagen.core.geometry import RelationRules
+from datagen.core.scene import Vector
+from datagen.core.vocabulary import ATTRIBUTES, INVERSE, PREDICATES, Vocabulary
+
+MAX_OBJECTS = 64
+Color = tuple[int, int, int]  # sRGB, 0 to 255.
+
+
+def _require_color(key: str, color: Color) -> None:
+    for channel in color:
+        require_range(key, channel, 0, 255)
+
+
+@dataclass(frozen=True)
+class Material:
+    metallic: float = 0.0
+    roughness: float = 0.6
+    specular: float = 0.3
+    texture: Literal["none", "grain", "planks", "weave"] = "none"
+    colors: tuple[str, ...] = ()  # The colours that it comes in. Empty: all.
+
+    def __post_init__(self) -> None:
+        for key in ("metallic", "roughness", "specular"):
+            require_range(key, getattr(self, key), 0, 1)
+
+
+@dataclass(frozen=True)
+class Shape:
+    designs: tuple[str, ...]  # Names of shipped designs, or mesh files. Each object draws one.
+    scale: float = 1.0
+    stretch: float = 0.0  # Each axis is scaled by up to this share, either way.
+    up: Literal["y", "z"] = "y"  # The upward axis of mesh files.
+    materials: tuple[str, ...] = ()  # The materials that it comes in. Empty: all.
+    splits: tuple[Literal["train", "val", "test"], ...] = ("train", "val", "test")
+
+    def __post_init__(self) -> None:
+        require(self.designs, "designs must name at least one design or mesh file.")
+        require_range("scale", self.scale, 0.01, 100)
+        require_range("stretch", self.stretch, 0, 0.9)
+
+
+@dataclass(frozen=True)
+class Prop:
+    """A fixed part of the stage. It has no label and is background in the mask."""
+
+    design: str
+    color: Color
+    material: Material = Material()
+
+    def __post_init__(self) -> None:
+        _require_color("color", self.color)
+
+
+@dataclass(frozen=True)
+class Lamp:
+    kind: Literal["sun", "area"]
+    position: Vector
+    power: float  # Watts for an area lamp; watts a square metre for a sun.
+    size: float = 1.0  # The side of an area lamp; the width of a sun in degrees.
+    color: Vector = (1.0, 1.0, 1.0)  # Linear.
+    target: Vector = (0.0, 0.0, 0.0)
+    jitter: float = 0.0
+
+    def __post_init__(self) -> None:
+        require(self.position != self.target, "position must differ from target.")
+        require(min(self.power, self.size, self.jitter, *self.color) >= 0, "power, size, jitter, color cannot be < 0.")
+
+
+@dataclass(frozen=True)
+class View:
+    position: Vector
+    target: Vector
+    fov: float  # Degrees across the picture's shorter side.
+    jitter: float = 0.0
+
+    def __post_init__(self) -> None:
+        require_range("fov", self.fov, 1, 150)
+        require(self.jitter >= 0, "jitter cannot be negative.")
+        aside = max(abs(self.position[axis] - self.target[axis]) for axis in (0, 1))
+        require(aside > self.jitter, "position is straight above target, where 'behind' has no meaning.")
+
+
+@dataclass(frozen=True)
+class Layout:
+    area: tuple[float, float] = (2.5, 2.5)  # Centres lie within this of the origin, in x and y.
+    gap: float = 0.2  # The least distance between two footprints.
+    clearance: float = 0.0  # The least distance between two centres, both sideways and in depth.
+    turn: tuple[float, float] = (0.0, 360.0)  # Degrees about the vertical.
+    stack_share: float = 0.0  # The share of scenes with several objects that get a stack.
+    stack_height: tuple[int, int] = (2, 3)
+    stack_offset: float = 0.0  # How far an object may sit off the middle of the one below, in x and y.
+    physics: Literal["none", "drop", "balance"] = "none"
+    in_frame: bool = True  # Whether every object lies wholly inside the picture.
+    min_visible: float = 0.5  # The share of an object's outline that others leave free.
+    min_pixels: int = 40  # Pixels of every object on the mask, at 128 x 128.
+
+    def __post_init__(self) -> None:
+        for key in ("gap", "clearance", "stack_offset", "min_pixels"):
+            require_range(key, getattr(self, key), 0, 10_000)
+        for key in ("stack_share", "min_visible"):
+            require_range(key, getattr(self, key), 0, 1)
+        require(min(self.area) >= 0, "area cannot be negative.")
+        require(self.turn[0] <= self.turn[1], "turn must be [least, most].")
+        require(2 <= self.stack_height[0] <= self.stack_height[1], "stack_height must be [least, most], from 2 up.")
+        require(self.physics != "drop" or not self.stack_share, "stack_share needs physics 'none' or 'balance'.")
+
+
+@dataclass(frozen=True)
+class WorldConfig:
+    name: str
+    shapes: dict[str, Shape]
+    colors: dict[str, Color]
+    camera: View
+    lights: dict[str, Lamp]
+    props: dict[str, Prop]
+    sizes: dict[str, float] = field(default_factory=dict)  # A factor on each shape's scale.
+    materials: dict[str, Material] = field(default_factory=dict)
+    finish: Material = Material()  # The surface of objects in a world without materials.
+    predicates: tuple[str, ...] = PREDICATES
+    objects: tuple[int, int] = (1, 3)
+    distinct_colors: bool = False
+    hold_out: tuple[dict[str, str], ...] = ()  # Combinations that occur in every test scene and nowhere else.
+    layout: Layout = Layout()
+    rules: RelationRules = RelationRules()
+    sky: Vector = (0.0, 0.0, 0.0)  # Linear light from all around.
+    samples: int = 12  # Paths a pixel on objects, at the standard quality.
+    backdrop_samples: int = 2  # Paths a pixel elsewhere.
+    size: tuple[int, int] = (128, 128)
+    scenes: int = 1000  # The default of --n.
+
+    def __post_init__(self) -> None:
+        require(re.fullmatch(r"\w[\w .-]*", self.name), f"name must be usable as a folder's name, not {self.name!r}.")
+        require(self.shapes and self.colors, "A world needs at least one entry under shapes and under colors.")
+        for count in self.objects:
+            require_range("The number of objects", count, 1, MAX_OBJECTS)
+        require(self.objects[0] <= self.objects[1], f"objects must be least to most, not {list(self.objects)}.")
+        require(
+            not self.distinct_colors or self.objects[1] <= len(self.colors),
+            f"{self.objects[1]} objects cannot have distinct colours out of {len(self.colors)}. "
+            "Lower --objects, or set distinct_colors = false.",
+        )
+        require_range("backdrop_samples", self.backdrop_samples, 1, 4096)
+        require_range("samples", self.samples, self.backdrop_samples, 4096)
+        for name, color in self.colors.items():
+            _require_color(f"colors.{name}", color)
+        for name, factor in self.sizes.items():
+            require_range(f"sizes.{name}", factor, 0.01, 100)
+        self._check_words()
+
+    def _check_words(self) -> None:
+        for predicate in self.predicates:
+            require_choice("predicate", predicate, PREDICATES)
+            require(INVERSE[predicate] in self.predicates, f"predicates has {predicate!r}, so it needs its inverse.")
+        words = [word for attribute in ATTRIBUTES for word in self.vocabulary.values(attribute)]
+        for word in words:
+            require(re.fullmatch(r"\w+([ -]\w+)*", word), f"{word!r} cannot be a name: use letters and spaces.")
+            require([w.casefold() for w in words].count(word.casefold()) == 1, f"{word!r} has two meanings.")
+        for name, shape in self.shapes.items():
+            for material in shape.materials:
+                require_choice(f"material of shapes.{name}", material, self.materials)
+        for name, surface in self.materials.items():
+            for color in surface.colors:
+                require_choice(f"colour of materials.{name}", color, self.colors)
+        for combination in self.hold_out:
+            for attribute, value in combination.items():
+                require_choice("attribute in hold_out", attribute, ATTRIBUTES)
+                require_choice(f"{attribute} in hold_out", value, self.vocabulary.values(attribute))
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(
+            tuple(self.shapes), tuple(self.sizes), tuple(self.colors), tuple(self.materials), self.predicates
+        )
+
+    @property
+    def splits(self) -> set[str]:
+        return {split for shape in self.shapes.values() for split in shape.splits}
+
+    def kinds(self, split: str) -> list[Phrase]:
+        """Every combination of attributes that may occur in a split."""
+        kinds = [
+            Phrase(size, color, material, name)
+            for name, shape in self.shapes.items()
+            if split in shape.splits
+            for material in shape.materials or self.materials or [None]
+            for color in (material and self.materials[material].colors) or self.colors
+            for size in self.sizes or [None]
+        ]
+        return [kind for kind in kinds if split == "test" or not self.is_held_out(kind)]
+
+    def is_held_out(self, kind: Phrase) -> bool:
+        return any(Phrase(**combination).fits(kind) for combination in self.hold_out)

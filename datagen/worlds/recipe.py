@@ -1,0 +1,105 @@
+"""Everything that decides a data set's content, apart from how many scenes it has."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from datagen.core.description import Description, Phrase
+from datagen.core.errors import require, require_choice, require_range
+from datagen.core.logic import require_possible, stacks
+from datagen.core.mesh import Mesh
+from datagen.core.parser import parse
+from datagen.core.settings import from_plain, to_plain
+from datagen.worlds.config import WorldConfig
+from datagen.worlds.designs import assemble, shipped_designs
+from datagen.worlds.mesh_files import SUFFIXES, read_mesh
+
+MIN_SIDE, MAX_SIDE = 16, 4096
+
+
+@dataclass(frozen=True)
+class Output:
+    seed: int = 0
+    quality: Literal["draft", "standard", "reference"] = "standard"
+    where: str | None = None
+    depth: bool = False
+    image_format: Literal["png", "webp"] = "png"
+
+    def __post_init__(self) -> None:
+        require_range("seed", self.seed, 0, 2**63 - 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """Holds users' meshes themselves, so that a worker needs no access to their files."""
+
+    world: WorldConfig
+    output: Output = Output()
+    own_meshes: dict[str, Mesh] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for side in self.world.size:
+            require_range("Each side of --size", side, MIN_SIDE, MAX_SIDE)
+        designs = [design for shape in self.world.shapes.values() for design in shape.designs]
+        for design in [*designs, *(prop.design for prop in self.world.props.values())]:
+            if design not in self.own_meshes:
+                require_choice(f"design (mesh files end in {', '.join(SUFFIXES)})", design, shipped_designs())
+        if self.wanted:
+            self._check_wanted(self.wanted)
+
+    @classmethod
+    def with_files(cls, world: WorldConfig, output: Output, folder: Path) -> "Recipe":
+        """Reads the mesh files that the world names, relative to `folder`."""
+        meshes = {
+            design: read_mesh(folder / design.replace("\\", "/"), shape.up)
+            for shape in world.shapes.values()
+            for design in shape.designs
+            if design.lower().endswith(SUFFIXES)
+        }
+        return cls(world, output, meshes)
+
+    @classmethod
+    def from_settings(cls, settings: dict[str, Any]) -> "Recipe":
+        return cls(from_plain(WorldConfig, settings.get("world")), from_plain(Output, settings.get("output")))
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """As the manifest records it. Recipes with equal settings give equal scenes."""
+        digests = {
+            name: hashlib.sha256(mesh.vertices.round(6).tobytes() + mesh.faces.tobytes()).hexdigest()
+            for name, mesh in self.own_meshes.items()
+        }
+        output = to_plain(self.output) | {"where": self.wanted and str(self.wanted)}
+        return {"world": to_plain(self.world), "output": output, "meshes": digests}
+
+    @cached_property
+    def wanted(self) -> Description | None:
+        return None if self.output.where is None else parse(self.output.where, self.world.vocabulary)
+
+    @cached_property
+    def kinds(self) -> dict[str, list[Phrase]]:
+        return {split: self.world.kinds(split) for split in self.world.splits}
+
+    @property
+    def min_pixels(self) -> int:
+        width, height = self.world.size
+        return max(1, round(self.world.layout.min_pixels * min(width, height) ** 2 / 128**2))
+
+    def mesh(self, design: str | None) -> Mesh:
+        assert design is not None
+        return self.own_meshes.get(design) or assemble(design)
+
+    def _check_wanted(self, wanted: Description) -> None:
+        require_possible(wanted)
+        count, layout = len(wanted.phrases), self.world.layout
+        require(
+            count <= self.world.objects[1],
+            f"--where names {count} objects, but scenes have {self.world.objects[1]} at most. Raise --objects.",
+        )
+        tallest = max(map(len, stacks(count, wanted.relations)))
+        require(
+            tallest <= (layout.stack_height[1] if layout.stack_share else 1),
+            f"--where needs a stack of {tallest}, which layout.stack_share and layout.stack_height rule out.",
+        )
