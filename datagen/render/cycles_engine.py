@@ -50,7 +50,7 @@ def choose_device(request: str) -> str:
     return "CPU"
 
 
-def configure(size: tuple[int, int], bounces: int, persistent: bool = True) -> None:
+def configure(size: tuple[int, int], samples: int, bounces: int, persistent: bool = True) -> None:
     scene = bpy.context.scene
     render, engine, layer = scene.render, scene.cycles, scene.view_layers[0]
     render.engine = "CYCLES"
@@ -66,11 +66,15 @@ def configure(size: tuple[int, int], bounces: int, persistent: bool = True) -> N
     engine.use_denoising = engine.use_adaptive_sampling = engine.use_light_tree = engine.use_auto_tile = False
     engine.caustics_reflective = engine.caustics_refractive = False
     engine.sampling_pattern = "BLUE_NOISE"
+    engine.samples, engine.use_sample_subset = samples, True
     engine.max_bounces = engine.diffuse_bounces = engine.glossy_bounces = bounces
 
 
-def trace(samples: int, seed: int, region: Region | None = None) -> dict[str, np.ndarray]:
-    """Path-traces the picture or a part of it. Each pass is (height, width, channels), from the top left."""
+def trace(samples: range, seed: int, region: Region | None = None) -> dict[str, np.ndarray]:
+    """Path-traces the picture or a part of it, with some of the configured samples.
+
+    Each pass is (height, width, channels), from the top left.
+    """
     scene = bpy.context.scene
     render = scene.render
     width, height = render.resolution_x, render.resolution_y
@@ -78,7 +82,8 @@ def trace(samples: int, seed: int, region: Region | None = None) -> dict[str, np
     # Blender truncates a border to whole pixels; the quarter keeps rounding from losing one.
     render.border_min_x, render.border_max_x = (x0 + 0.25) / width, (x1 + 0.25) / width
     render.border_min_y, render.border_max_y = (height - y1 + 0.25) / height, (height - y0 + 0.25) / height
-    scene.cycles.samples, scene.cycles.seed = samples, seed
+    scene.cycles.sample_offset, scene.cycles.sample_subset_length = samples.start, len(samples)
+    scene.cycles.seed = seed
     scene.update_tag()
     _passes.clear()
     bpy.ops.render.render()

@@ -1,5 +1,8 @@
 """A `Scene` to pixels."""
 
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,34 +38,59 @@ class Renderer:
 
     def __init__(self, recipe: Recipe) -> None:
         world, quality = recipe.world, recipe.output.quality
-        self._min_pixels = recipe.min_pixels
+        self.seconds = {"tracing": 0.0, "denoising": 0.0}
+        self._recipe = recipe
         self._backdrop_samples, self._object_samples = {
             "draft": (1, 3),
             "standard": (world.backdrop_samples, world.samples),
             "reference": (REFERENCE_SAMPLES, REFERENCE_SAMPLES),
         }[quality]
-        cycles_engine.configure(world.size, REFERENCE_BOUNCES if quality == "reference" else _BOUNCES)
+        cycles_engine.configure(world.size, self._object_samples, REFERENCE_BOUNCES if quality == "reference" else _BOUNCES)
         self._stage = Stage(recipe)
         self._denoise = Denoiser(world.size, "high" if quality == "reference" else "fast")
+
+    def warm_up(self) -> None:
+        """Makes Cycles load its kernels and start its threads."""
+        cycles_engine.trace(range(1), 0, (0, 0, 8, 8))
 
     def render(self, scene: Scene) -> Picture | None:
         """None if an object shows too few pixels."""
         self._stage.arrange(scene)
-        whole = cycles_engine.trace(self._backdrop_samples, scene.seed)
+        with self._timed("tracing"):
+            whole = cycles_engine.trace(range(self._backdrop_samples), scene.seed)
         mask = whole["IndexOB"][..., 0].round().astype(np.uint8)
         extents = [mask_extent(mask == index + 1) for index in range(len(scene.objects))]
-        if any(pixels < self._min_pixels for _, pixels in extents):
+        if any(pixels < self._recipe.min_pixels for _, pixels in extents):
             return None
 
         sums = np.stack([whole[name] for name in _DENOISER_INPUTS]) * self._backdrop_samples
         paths = np.full((*mask.shape, 1), self._backdrop_samples, np.float32)
-        if extra := self._object_samples - self._backdrop_samples:
-            for number, region in enumerate(_cover([box for box, _ in extents if box], mask.shape, extra)):
-                part = cycles_engine.trace(extra, scene.seed ^ (number + 1), region)
+        if extra := range(self._backdrop_samples, self._object_samples):
+            for region in _cover([box for box, _ in extents if box], mask.shape, len(extra)):
+                with self._timed("tracing"):
+                    part = cycles_engine.trace(extra, scene.seed, region)
                 x0, y0, x1, y1 = region
-                sums[:, y0:y1, x0:x1] += np.stack([part[name] for name in _DENOISER_INPUTS]) * extra
-                paths[y0:y1, x0:x1] += extra
-        return Picture(to_srgb(self._denoise(*sums / paths)), mask, whole["Depth"][..., 0])
+                sums[:, y0:y1, x0:x1] += np.stack([part[name] for name in _DENOISER_INPUTS]) * len(extra)
+                paths[y0:y1, x0:x1] += len(extra)
+        with self._timed("denoising"):
+            light = self._denoise(*sums / paths)
+        return Picture(to_srgb(light), mask, whole["Depth"][..., 0])
+
+    def trace_afresh(self, scene: Scene, samples: int, bounces: int) -> dict[str, np.ndarray]:
+        """Renders as the usual generators do, keeping nothing from one scene to the next. For comparison only."""
+        cycles_engine.configure(self._recipe.world.size, samples, bounces, persistent=False)
+        self._stage = Stage(self._recipe)
+        self._stage.arrange(scene)
+        return cycles_engine.trace(range(samples), scene.seed)
+
+    def develop_finely(self, passes: dict[str, np.ndarray]) -> np.ndarray:
+        return to_srgb(Denoiser(self._recipe.world.size, "high")(*(passes[name] for name in _DENOISER_INPUTS)))
+
+    @contextmanager
+    def _timed(self, work: str) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self.seconds[work] += time.perf_counter() - started
 
 
 def _cover(boxes: list[Region], shape: tuple[int, ...], samples: int) -> list[Region]:

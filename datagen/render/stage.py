@@ -64,11 +64,16 @@ class Stage:
         assert thing.design and thing.color and thing.rotation
         world = self._recipe.world
         key = (thing.design, world.materials[thing.material] if thing.material else world.finish)
-        bodies = self._pool.setdefault(key, [])
-        if used[key] == len(bodies):
-            bodies.append(self._add(bodies[0].data if bodies else self._make_mesh(*key, None, centred=True)))
-        body = bodies[used[key]]
+        if key not in self._pool:
+            # The first body never leaves its parking. Cycles rounds differently for a mesh that has a single user,
+            # which would make a picture depend on the scenes before it.
+            self._pool[key] = [self._add(self._make_mesh(*key, None, centred=True))]
+            self._pool[key][0].location = _PARKING
+        bodies = self._pool[key]
         used[key] += 1
+        if used[key] == len(bodies):
+            bodies.append(self._add(bodies[0].data))
+        body = bodies[used[key]]
         x, y, z, w = thing.rotation
         body.location, body.rotation_quaternion = thing.position, (w, x, y, z)
         body.scale = np.array(thing.extent) / self._recipe.mesh(thing.design).extent

@@ -1,0 +1,1 @@
+"""Data sets on disk: a manifest and Parquet shards."""

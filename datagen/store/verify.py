@@ -1,0 +1,77 @@
+"""Checks files against their checksums, and labels against geometry and masks."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from datagen.core.description import caption
+from datagen.core.errors import RelcError
+from datagen.core.geometry import derive_relations
+from datagen.core.pictures import mask_extent
+from datagen.core.progress import Progress, unwatched
+from datagen.core.vocabulary import ATTRIBUTES
+from datagen.store.manifest import Manifest
+from datagen.store.rows import Labels, Sample
+from datagen.store.shards import read_rows
+from datagen.store.writer import unlisted_files
+
+
+def find_faults(folder: Path, progress: Progress = unwatched) -> Iterator[str]:
+    manifest = Manifest.read(folder)
+    if not manifest.finished:
+        yield f"The data set {folder} is unfinished."
+    for path in unlisted_files(folder, manifest):
+        if path.suffix == ".parquet":
+            yield f"{path} is not in the manifest, yet other programs would read it as part of the set."
+    done = 0
+    for split in manifest.counts:
+        next_id = 0
+        for shard in manifest.shards_of(split):
+            if fault := shard.fault(folder):
+                yield fault
+            else:
+                rows = read_rows(folder / shard.path)
+                if [row.labels.id for row in rows] != list(range(next_id, next_id + shard.rows)):
+                    yield f"The shard {shard.path} does not hold the {shard.rows} scenes from {next_id} on."
+                for row in rows:
+                    try:
+                        faults = [*_label_faults(row.labels, manifest), *_picture_faults(row.decoded())]
+                    except (RelcError, OSError):
+                        faults = ["a picture cannot be decoded"]
+                    yield from (f"{split} scene {row.labels.id}: {fault}." for fault in faults)
+            next_id = shard.start + shard.rows
+            done += shard.rows
+            progress(done, sum(manifest.counts.values()))
+
+
+def _label_faults(labels: Labels, manifest: Manifest) -> Iterator[str]:
+    vocabulary, objects, relations = manifest.vocabulary, labels.objects, labels.relations
+    for thing in objects:
+        for attribute in ATTRIBUTES:
+            if getattr(thing, attribute) not in (None, *vocabulary.values(attribute)):
+                yield f"the {attribute} {getattr(thing, attribute)!r} is not in the vocabulary"
+    known = range(len(objects))
+    if any(a not in known or b not in known or p not in vocabulary.predicates for a, p, b in relations):
+        yield "a relation names an unknown object or predicate"
+        return
+    if manifest.rules and labels.directions:
+        positions = np.array([thing.position for thing in objects])
+        derived = derive_relations(positions, labels.directions, manifest.rules, vocabulary.predicates)
+        if differing := sorted(set(derived) ^ set(relations)):
+            yield f"the relation {tuple(differing[0])} {'is missing' if differing[0] in derived else 'is not true'}"
+    choices = range(max(1, len(relations) or len(objects)))
+    if not any(caption(objects, relations, choice) == labels.caption for choice in choices):
+        yield f"the caption {labels.caption!r} does not follow from the labels"
+
+
+def _picture_faults(sample: Sample) -> Iterator[str]:
+    pictures = [picture for picture in (sample.image, sample.mask, sample.depth) if picture is not None]
+    if any(picture.shape[:2] != (sample.height, sample.width) for picture in pictures):
+        yield f"a picture is not {sample.width} x {sample.height}"
+    if sample.mask is not None:
+        if sample.mask.max() > len(sample.objects):
+            yield "the mask shows an object that is not listed"
+        for index, thing in enumerate(sample.objects):
+            if not thing.pixels or mask_extent(sample.mask == index + 1) != (thing.box, thing.pixels):
+                yield f"the box or pixel count of object {index} differs from its mask"
