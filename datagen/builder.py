@@ -101,7 +101,9 @@ def fill(
     with writing(folder, asked) as writer:
         if gaps := list(_find_gaps(writer, counts)):
             job = Job(recipe, device)
-            with cluster_executor(job, scheduler) if scheduler else local_executor(job, workers) as (executor, capacity):
+            with (
+                cluster_executor(job, scheduler) if scheduler else local_executor(job, workers) as (executor, capacity)
+            ):
                 tasks = (task for gap in gaps for task in _tasks(gap, recipe))
                 _store(writer, gaps, _in_order(executor, capacity, job, tasks), progress)
         else:
@@ -130,7 +132,11 @@ def _find_gaps(writer: Writer, counts: Mapping[str, int]) -> Iterator[_Gap]:
 
 def _tasks(gap: _Gap, recipe: Recipe) -> Iterator[tuple[str, range]]:
     width, height = recipe.world.size
-    step = 1 if recipe.output.quality == "reference" else min(_SCENES_PER_TASK, math.ceil(_PIXELS_PER_TASK / width / height))
+    step = (
+        1
+        if recipe.output.quality == "reference"
+        else min(_SCENES_PER_TASK, math.ceil(_PIXELS_PER_TASK / width / height))
+    )
     return ((gap.split, gap.missing[first : first + step]) for first in range(0, len(gap.missing), step))
 
 

@@ -48,7 +48,9 @@ def cluster_executor(job: Job, address: str) -> Iterator[tuple[Executor, Capacit
 
     with client:
         workers = len(client.nthreads())
-        _log.info("Rendering on the cluster at %s: %s.", address, f"{workers} workers" if workers else "awaiting workers")
+        _log.info(
+            "Rendering on the cluster at %s: %s.", address, f"{workers} workers" if workers else "awaiting workers"
+        )
         try:
             yield client.get_executor(pure=False), capacity
         finally:

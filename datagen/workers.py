@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from datagen.core.errors import RelcError
+from datagen.core.errors import RelcError, RenderFailure
 from datagen.store.rows import Row
 from datagen.worlds.recipe import Recipe
 
@@ -23,10 +23,6 @@ _STALL_SECONDS_PER_PATH = 1e-4  # About thirty times what a path takes.
 _START_SECONDS = 900  # A GPU's kernels may have to be compiled.
 _TRIES = 3
 _SCENES_PER_PROCESS = 2000  # Bounds whatever Blender leaks.
-
-
-class RenderFailure(RuntimeError):
-    """A render process crashed or stalled."""
 
 
 class RenderProcess:

@@ -93,10 +93,24 @@ class Description:
         )
 
 
-def caption(objects: Sequence[SceneObject], relations: Sequence[Relation], choice: int) -> str:
-    """One true statement about a scene. `choice` picks it, and may be any number."""
+class Worded(str):
+    """A description's text that remembers its meaning: any model can read it, and ours need not parse it again."""
+
+    meaning: Description
+
+    @classmethod
+    def of(cls, meaning: Description) -> "Worded":
+        text = cls(meaning)
+        text.meaning = meaning
+        return text
+
+
+def one_statement(objects: Sequence[SceneObject], relations: Sequence[Relation], choice: int) -> Description:
+    """Something true of a scene, which has at least one object. `choice` picks it, and may be any number."""
     if relations:
-        return str(Description.of(objects, [relations[choice % len(relations)]]))
-    if objects:
-        return str(Description((Phrase.of(objects[choice % len(objects)]),), (Statement(0),)))
-    return ""
+        return Description.of(objects, [relations[choice % len(relations)]])
+    return Description((Phrase.of(objects[choice % len(objects)]),), (Statement(0),))
+
+
+def caption(objects: Sequence[SceneObject], relations: Sequence[Relation], choice: int) -> str:
+    return str(one_statement(objects, relations, choice))

@@ -1,4 +1,4 @@
-"""The one exception for a mistake that the user can mend."""
+"""The exceptions that reach a user as a plain message."""
 
 import difflib
 from collections.abc import Iterable
@@ -6,6 +6,10 @@ from collections.abc import Iterable
 
 class RelcError(ValueError):
     """Bad input. The message names the cause and the remedy."""
+
+
+class RenderFailure(RuntimeError):
+    """A render process crashed or stalled."""
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

@@ -4,7 +4,7 @@ import functools
 import re
 from dataclasses import dataclass
 
-from datagen.core.description import Description, Phrase, Statement
+from datagen.core.description import Description, Phrase, Statement, Worded
 from datagen.core.errors import RelcError, require, suggest
 from datagen.core.vocabulary import ATTRIBUTES, Vocabulary
 
@@ -40,6 +40,9 @@ Words = tuple[str, ...]
 
 
 def parse(text: str, vocabulary: Vocabulary) -> Description:
+    if isinstance(text, Worded):
+        return text.meaning
+    require(isinstance(text, str), f"A description must be text, not {type(text).__name__}.")
     require(len(text) <= MAX_CHARACTERS, f"A description may have {MAX_CHARACTERS:,} characters at most.")
     return _Parser(_split(text), _lexicon(vocabulary)).description()
 
@@ -100,7 +103,9 @@ class _Parser:
             self.at += len(link)
         term = self._longest(self.lexicon.predicates)
         if not term:
-            raise self._unexpected(f"a relation ({', '.join(list(dict.fromkeys(self.lexicon.predicates.values()))[:6])})")
+            raise self._unexpected(
+                f"a relation ({', '.join(list(dict.fromkeys(self.lexicon.predicates.values()))[:6])})"
+            )
         self.at += len(term)
         other = self._object()
         name = self.phrases[other]
@@ -117,7 +122,9 @@ class _Parser:
         if not matches and article == "the":
             matches = [i for i, known in enumerate(self.phrases) if phrase.fits(known)]
         options = " or the ".join(str(self.phrases[i]) for i in matches)
-        require(len(matches) < 2, f"'{phrase}' is ambiguous: it could be the {options}. Tell them apart by an attribute.")
+        require(
+            len(matches) < 2, f"'{phrase}' is ambiguous: it could be the {options}. Tell them apart by an attribute."
+        )
         if matches:
             return matches[0]
         self.phrases.append(phrase)

@@ -2,11 +2,12 @@
 
 import io
 import math
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from datagen.core.errors import RelcError, require
 from datagen.core.files import write_bytes
@@ -16,17 +17,22 @@ _UNREADABLE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
 
 
 def read_picture(source: Path | bytes) -> np.ndarray:
-    """A picture as a person sees it, (height, width, 3): turned upright, with white behind what is transparent."""
+    """A picture as a person sees it, (height, width, 3)."""
     name = "The picture" if isinstance(source, bytes) else source
     require(isinstance(source, bytes) or source.is_file(), f"{name} does not exist.")
     try:
         with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source) as stored:
             require(stored.width * stored.height <= MAX_PIXELS, f"{name} has more than {MAX_PIXELS:,} pixels.")
-            picture = ImageOps.exif_transpose(stored)
+            return as_seen(stored)
     except RelcError:
         raise
     except _UNREADABLE as error:
         raise RelcError(f"{name} is not an image that can be read. Give a whole PNG, JPEG or WebP file.") from error
+
+
+def as_seen(stored: Image.Image) -> np.ndarray:
+    """Turned upright, with white behind what is transparent."""
+    picture = ImageOps.exif_transpose(stored)
     if picture.mode.startswith("I"):  # Pillow clips 16-bit gray instead of scaling it.
         picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
     if picture.has_transparency_data:
@@ -74,6 +80,16 @@ def tile(pictures: Sequence[np.ndarray] | np.ndarray, columns: int | None = None
         top, left = index // columns * height, index % columns * width
         sheet[top : top + picture.shape[0], left : left + picture.shape[1]] = picture
     return sheet
+
+
+def captioned(pixels: np.ndarray, text: str, lines: int = 3) -> np.ndarray:
+    """The picture with `text` below it."""
+    height, width = pixels.shape[:2]
+    cell = Image.new("RGB", (width, height + 14 * lines + 2), "white")
+    cell.paste(Image.fromarray(pixels))
+    wrapped = textwrap.fill(text, max(8, width * 3 // 16), max_lines=lines)
+    ImageDraw.Draw(cell).text((2, height + 2), wrapped, "black", ImageFont.load_default(11), spacing=1)
+    return np.array(cell)
 
 
 def mask_extent(shown: np.ndarray) -> tuple[tuple[int, int, int, int] | None, int]:

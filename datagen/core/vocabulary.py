@@ -20,3 +20,16 @@ class Vocabulary:
 
     def values(self, attribute: str) -> tuple[str, ...]:
         return getattr(self, f"{attribute}s")
+
+
+CLEVR_WORDS = Vocabulary(
+    ("cube", "sphere", "cylinder"),
+    ("small", "large"),
+    ("gray", "red", "blue", "green", "brown", "purple", "cyan", "yellow"),
+    ("rubber", "metal"),
+)
+
+
+def tidy(text: str) -> str:
+    """A label from a foreign file, in lower case and with single spaces."""
+    return " ".join(text.lower().split())

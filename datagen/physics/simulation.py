@@ -27,13 +27,17 @@ def simulate(objects: Sequence[SceneObject], meshes: Sequence[Mesh]) -> list[Sce
     world: dict[str, Any] = {"physicsClientId": client}
     try:
         pybullet.setGravity(0, 0, -9.81, **world)
-        pybullet.setPhysicsEngineParameter(fixedTimeStep=1 / _STEPS_PER_SECOND, deterministicOverlappingPairs=1, **world)
+        pybullet.setPhysicsEngineParameter(
+            fixedTimeStep=1 / _STEPS_PER_SECOND, deterministicOverlappingPairs=1, **world
+        )
         floor = pybullet.createCollisionShape(pybullet.GEOM_BOX, halfExtents=(200, 200, 1), **world)
         floor = pybullet.createMultiBody(0, floor, basePosition=(0, 0, -1), useMaximalCoordinates=True, **world)
         pybullet.changeDynamics(floor, -1, lateralFriction=1.0, **world)
 
         # Bullet puts a body's origin at its centre of mass.
-        balance_points = [mesh.balance_point * np.array(thing.extent) for thing, mesh in zip(objects, meshes, strict=True)]
+        balance_points = [
+            mesh.balance_point * np.array(thing.extent) for thing, mesh in zip(objects, meshes, strict=True)
+        ]
         bodies = []
         for thing, mesh, balance in zip(objects, meshes, balance_points, strict=True):
             corners = _thinned(mesh.hull) * np.array(thing.extent) - balance

@@ -45,7 +45,9 @@ class Renderer:
             "standard": (world.backdrop_samples, world.samples),
             "reference": (REFERENCE_SAMPLES, REFERENCE_SAMPLES),
         }[quality]
-        cycles_engine.configure(world.size, self._object_samples, REFERENCE_BOUNCES if quality == "reference" else _BOUNCES)
+        cycles_engine.configure(
+            world.size, self._object_samples, REFERENCE_BOUNCES if quality == "reference" else _BOUNCES
+        )
         self._stage = Stage(recipe)
         self._denoise = Denoiser(world.size, "high" if quality == "reference" else "fast")
 

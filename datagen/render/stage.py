@@ -49,7 +49,9 @@ class Stage:
         camera, eye = scene.camera, self._scene.camera
         eye.data.lens = camera.focal * eye.data.sensor_width / self._recipe.world.size[0]
         eye.location = camera.position
-        eye.rotation_quaternion = Matrix([camera.right, camera.up, -Vector(camera.forward)]).transposed().to_quaternion()
+        eye.rotation_quaternion = (
+            Matrix([camera.right, camera.up, -Vector(camera.forward)]).transposed().to_quaternion()
+        )
         for light in scene.lights:
             lamp, target = self._lamps[light.name], self._recipe.world.lights[light.name].target
             lamp.location = light.position

@@ -1,6 +1,5 @@
 """What a data set holds, in numbers and in a picture."""
 
-import textwrap
 from collections import Counter
 from collections.abc import Sequence
 
@@ -8,13 +7,13 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from datagen.core.description import Phrase
-from datagen.core.pictures import tile
+from datagen.core.pictures import captioned, tile
 from datagen.core.progress import Progress, unwatched
 from datagen.core.vocabulary import ATTRIBUTES
 from datagen.store.dataset import Dataset
 from datagen.store.rows import Sample
 
-_CELL_WIDTH, _CAPTION_HEIGHT = 256, 44
+_CELL_WIDTH = 256
 
 
 def label_balance(data: Dataset, progress: Progress = unwatched) -> dict[str, dict[str, int]]:
@@ -39,7 +38,7 @@ def contact_sheet(samples: Sequence[Sample]) -> np.ndarray:
 def _annotated(sample: Sample) -> np.ndarray:
     scale = _CELL_WIDTH / max(sample.width, sample.height)
     size = (max(1, round(sample.width * scale)), max(1, round(sample.height * scale)))
-    cell = Image.new("RGB", (_CELL_WIDTH, size[1] + _CAPTION_HEIGHT), "white")
+    cell = Image.new("RGB", (_CELL_WIDTH, size[1]), "white")
     cell.paste(Image.fromarray(sample.image).resize(size, Image.Resampling.BICUBIC))
     draw, font = ImageDraw.Draw(cell), ImageFont.load_default(11)
     for thing in sample.objects:
@@ -48,5 +47,4 @@ def _annotated(sample: Sample) -> np.ndarray:
             draw.rectangle((corners + np.array([-1, -1, 1, 1])).tolist(), outline="white")
             name = str(Phrase.of(thing, ("color", "shape")))
             draw.text((corners[0], max(0, corners[1] - 14)), name, "white", font, stroke_width=1, stroke_fill="black")
-    draw.text((2, size[1] + 2), textwrap.fill(f"{sample.id}: {sample.caption}", 48, max_lines=3), "black", font, spacing=1)
-    return np.array(cell)
+    return captioned(np.array(cell), f"{sample.id}: {sample.caption}")

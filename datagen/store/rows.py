@@ -54,7 +54,9 @@ class Sample(Labels, Mapping[str, Any]):
         return json.dumps(self.plain()) if key == "labels" else self.plain()[key]
 
     def __iter__(self) -> Iterator[str]:
-        return (key for key in ("id", "image", "mask", "depth", "caption", "labels") if vars(self).get(key, 0) is not None)
+        return (
+            key for key in ("id", "image", "mask", "depth", "caption", "labels") if vars(self).get(key, 0) is not None
+        )
 
     def __len__(self) -> int:
         return sum(1 for _ in self)

@@ -1,0 +1,108 @@
+"""Times the standard quality beside the usual recipe, and measures what the speed costs in fidelity."""
+
+import itertools
+import math
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from datagen.core.errors import require_range
+from datagen.core.machine import usable_cores
+from datagen.core.pictures import read_picture
+from datagen.core.progress import Progress, unwatched
+from datagen.core.scene import Scene
+from datagen.store.rows import Row
+from datagen.store.shards import write_shard
+from datagen.workers import RenderProcess
+from datagen.worlds.catalog import WORLDS, load_config
+from datagen.worlds.recipe import Recipe
+
+_WARM_UP_SCENES = 12
+_PATIENCE_SECONDS = 1800
+
+
+@dataclass
+class _Measures:
+    ours: list[float] = field(default_factory=list)  # Seconds for a scene, on one core.
+    baseline: list[float] = field(default_factory=list)
+    squared_errors: list[float] = field(default_factory=list)
+    tracing: float = 0.0
+    denoising: float = 0.0
+
+
+def bench_datagen(n: int = 8, progress: Progress = unwatched) -> list[dict[str, Any]]:
+    """A row for each world, from its first `n` scenes."""
+    require_range("--n", n, 1, 1000)
+    done = itertools.count(1)
+    progress(0, n * len(WORLDS))
+    return [bench_world(Recipe(load_config(name)), n, lambda: progress(next(done), n * len(WORLDS))) for name in WORLDS]
+
+
+def bench_world(recipe: Recipe, n: int, after_scene: Callable[[], None] = lambda: None) -> dict[str, Any]:
+    cores = min(n, usable_cores())
+    with ThreadPoolExecutor(cores) as threads:
+        parts = list(threads.map(lambda slot: _measure(recipe, range(slot, n, cores), slot, after_scene), range(cores)))
+    ours, baseline, errors = (
+        np.concatenate([getattr(part, name) for part in parts]) for name in ("ours", "baseline", "squared_errors")
+    )
+    tracing, denoising = (sum(getattr(part, name) for part in parts) / ours.sum() for name in ("tracing", "denoising"))
+    return {
+        "name": f"datagen {recipe.world.name}",
+        "ours": float(ours.mean() / cores),
+        "baseline": float(baseline.mean() / cores),
+        "unit": "s/scene",
+        "speedup": float(baseline.mean() / ours.mean()),
+        "psnr": _psnr(errors.mean()),
+        "worst_psnr": _psnr(errors.max()),
+        "outside_cycles": float(1 - tracing - denoising),
+        "denoising": float(denoising),
+        "world": recipe.world.name,
+        "n": n,
+        "cores": cores,
+    }
+
+
+def _measure(recipe: Recipe, indices: Sequence[int], slot: int, after_scene: Callable[[], None]) -> _Measures:
+    """On one core. The two recipes take turns, so that a change in the machine's speed meets both."""
+    split = "train" if "train" in recipe.world.splits else "test"
+    measures = _Measures()
+    with closing(RenderProcess(recipe)) as fast, closing(RenderProcess(recipe)) as usual:
+        for process in (fast, usual):
+            process.open("cpu", slot)
+        for index in range(_WARM_UP_SCENES):
+            fast.call("row", split, indices[-1] + 1 + index)
+        before = fast.call("seconds_in_cycles")
+        for turn in range(len(indices)):
+            started = time.perf_counter()
+            rows = [fast.call("row", split, index)[0] for index in indices]
+            with tempfile.TemporaryDirectory() as folder:
+                write_shard(Path(folder) / "shard.parquet", rows)
+            measures.ours += [(time.perf_counter() - started) / len(rows)] * len(rows)
+
+            seconds, reference = usual.call("usual_recipe", _scene_of(rows[turn]), patience=_PATIENCE_SECONDS)
+            measures.baseline.append(seconds)
+            measures.squared_errors.append(
+                float(np.mean((read_picture(rows[turn].image) / 255 - reference / 255) ** 2))
+            )
+            after_scene()
+        after = fast.call("seconds_in_cycles")
+    measures.tracing, measures.denoising = (after[work] - before[work] for work in ("tracing", "denoising"))
+    return measures
+
+
+def _scene_of(row: Row) -> Scene:
+    """With another seed than the row's own, so that the reference shares none of its noise."""
+    labels = row.labels
+    assert labels.camera
+    return Scene(labels.objects, labels.relations, labels.camera, labels.lights, seed=labels.id)
+
+
+def _psnr(squared_error: float) -> float:
+    return -10 * math.log10(max(squared_error, 1e-10))

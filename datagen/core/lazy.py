@@ -1,0 +1,17 @@
+"""Public names that load on first use, so that `relc --help` needs neither torch nor pyarrow."""
+
+import importlib
+from collections.abc import Callable, Mapping
+from typing import Any
+
+
+def lazy_names(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
+    """A `__getattr__` for `package`. Each home is "module:attribute", relative to it."""
+
+    def find(name: str) -> Any:
+        if name not in homes:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        module, attribute = homes[name].split(":")
+        return getattr(importlib.import_module(f"{package}.{module}"), attribute)
+
+    return find

@@ -1,0 +1,34 @@
+"""JSON files too large to hold in memory."""
+
+import codecs
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import ijson
+
+from datagen.core.errors import RelcError
+from datagen.core.files import replacing
+
+
+def read_items(path: Path, prefix: str) -> Iterator[Any]:
+    """The values at an ijson prefix, such as "scenes.item"."""
+    try:
+        with path.open("rb") as file:
+            yield from ijson.items(codecs.EncodedFile(file, "utf-8", "utf-8-sig"), prefix, use_float=True)
+    except (ijson.JSONError, UnicodeError) as error:
+        cause = str(error).splitlines()[0].rstrip(".")
+        raise RelcError(f"{path} is not whole JSON in UTF-8 ({cause}). Get the file again.") from error
+
+
+def write_lists(path: Path, head: Mapping[str, Any], lists: Mapping[str, Iterable[Any]]) -> None:
+    """One object: the entries of `head`, which is not empty, and then the lists."""
+    with replacing(path) as partial, partial.open("w", encoding="utf-8") as file:
+        file.write(json.dumps(head).removesuffix("}"))
+        for name, items in lists.items():
+            file.write(f", {json.dumps(name)}: [")
+            for index, item in enumerate(items):
+                file.write(", " * bool(index) + json.dumps(item))
+            file.write("]")
+        file.write("}\n")

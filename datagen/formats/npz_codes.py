@@ -1,0 +1,113 @@
+"""The numbers in the `labels` of the paper's .npz files. The code after a field's last word is "none"."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from datagen.core.scene import Relation, SceneObject
+from datagen.core.vocabulary import ATTRIBUTES, CLEVR_WORDS, INVERSE, Vocabulary
+
+_FIELDS = ("shape", "size", "color", "material")
+_PREDICATES = ("left", "right", "front", "behind", "below", "above")
+_ABSENT_SLOT = 2
+_FURNITURE = Vocabulary(
+    ("sofa", "coffee table", "bottom cabinet", "stool"),
+    ("large",),
+    ("blue", "gray", "red", "maple", "garden walnut"),
+    ("fabric", "leather", "wood"),
+    _PREDICATES[:4],
+)
+
+Stated = tuple[SceneObject, str | None, SceneObject | None]
+
+
+@dataclass(frozen=True)
+class Codes:
+    """Eleven numbers: shape, size, colour, material and slot of the subject, the same of the object, the predicate."""
+
+    vocabulary: Vocabulary
+    width: int = 11
+
+    def encode(self, subject: SceneObject, predicate: str | None, other: SceneObject | None) -> list[int]:
+        ends = [(subject, 0), (other, 1) if other else (SceneObject(), _ABSENT_SLOT)]
+        numbers = [
+            number
+            for thing, slot in ends
+            for number in (*(_code(self.vocabulary.values(name), getattr(thing, name)) for name in _FIELDS), slot)
+        ]
+        return [*numbers, _code(_PREDICATES, predicate)]
+
+    def decode(self, numbers: Sequence[int]) -> Stated:
+        subject, other = (
+            SceneObject(
+                **{name: _word(self.vocabulary.values(name), code) for name, code in zip(_FIELDS, part, strict=True)}
+            )  # type: ignore[arg-type]
+            for part in (numbers[:4], numbers[5:9])
+        )
+        return self._checked(subject, _word(_PREDICATES, numbers[10]), other)
+
+    def covers(self, vocabulary: Vocabulary) -> bool:
+        kinds = (*ATTRIBUTES, "predicate")
+        return all(set(vocabulary.values(kind)) <= set(self.vocabulary.values(kind)) for kind in kinds)
+
+    def explains(self, rows: np.ndarray) -> bool:
+        """Whether under these codes each row states all attributes of one object, or of two with a relation."""
+        try:
+            stated = [self.decode(row) for row in rows.tolist()]
+        except ValueError:
+            return False
+        things = [thing for subject, _, other in stated for thing in (subject, other) if thing]
+        return all(getattr(thing, name) for thing in things for name in _FIELDS if self.vocabulary.values(name))
+
+    def _checked(self, subject: SceneObject, predicate: str | None, other: SceneObject) -> Stated:
+        alone = other == SceneObject()
+        if (
+            subject == SceneObject()
+            or alone != (predicate is None)
+            or predicate not in (None, *self.vocabulary.predicates)
+        ):
+            raise ValueError("These codes are no statement.")
+        return subject, predicate, None if alone else other
+
+
+class TowerCodes(Codes):
+    """Three numbers: colour, predicate, colour."""
+
+    def encode(self, subject: SceneObject, predicate: str | None, other: SceneObject | None) -> list[int]:
+        colors = self.vocabulary.colors
+        return [_code(colors, subject.color), _code(_PREDICATES[4:], predicate), _code(colors, other and other.color)]
+
+    def decode(self, numbers: Sequence[int]) -> Stated:
+        colors = (_word(self.vocabulary.colors, code) for code in numbers[::2])
+        subject, other = (SceneObject(shape=color and "cube", color=color) for color in colors)
+        return self._checked(subject, _word(_PREDICATES[4:], numbers[1]), other)
+
+
+CODES = {
+    "blocks": TowerCodes(Vocabulary(("cube",), (), ("red", "green", "blue", "yellow"), (), ("above", "below")), 3),
+    "clevr": Codes(CLEVR_WORDS),
+    "igibson": Codes(_FURNITURE),
+}
+
+
+def scene_of(statements: Sequence[Stated]) -> tuple[tuple[SceneObject, ...], tuple[Relation, ...]]:
+    """Equal attributes mean one object, except at the two ends of one relation. Inverses follow what is stated."""
+    numbered: dict[tuple[SceneObject, bool], int] = {}
+    relations = []
+    for subject, predicate, other in statements:
+        first = numbered.setdefault((subject, False), len(numbered))
+        if predicate and other:
+            relations.append(Relation(first, predicate, numbered.setdefault((other, other == subject), len(numbered))))
+    relations += [Relation(b, INVERSE[predicate], a) for a, predicate, b in relations]
+    return tuple(thing for thing, _ in numbered), tuple(dict.fromkeys(relations))
+
+
+def _code(words: tuple[str, ...], word: str | None) -> int:
+    return (*words, None).index(word)
+
+
+def _word(words: tuple[str, ...], code: int) -> str | None:
+    if not 0 <= code <= len(words):
+        raise ValueError(f"No word has the code {code}.")
+    return (*words, None)[code]
