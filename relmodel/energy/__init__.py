@@ -1,0 +1,1 @@
+"""The paper's model: one network that gives an energy to an image and a relation."""

@@ -1,0 +1,75 @@
+"""What a training image is paired with: one true clause, and false rivals for the ranking term."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from datagen.core.description import Clause, Description, Phrase, Statement
+from datagen.core.errors import require_range
+from datagen.core.logic import holds
+from datagen.core.vocabulary import ATTRIBUTES, INVERSE, Vocabulary
+from datagen.store.rows import Labels
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dropout:
+    """Leaves things unsaid, so that "a red object" is a condition that the model knows."""
+
+    attribute: float = 0.1  # The chance for each attribute.
+    all_but_color: float = 0.2
+    relation: float = 0.05  # The chance of naming one object alone, in a scene that has relations.
+
+    def __post_init__(self) -> None:
+        for key, share in vars(self).items():
+            require_range(key, share, 0, 1)
+
+
+def true_clause(scene: Labels, dropout: Dropout, rng: random.Random) -> Clause:
+    only_color = rng.random() < dropout.all_but_color
+
+    def phrase(index: int) -> Phrase:
+        thing = scene.objects[index]
+        kept = ["color"] if only_color else [name for name in ATTRIBUTES if rng.random() >= dropout.attribute]
+        shortened = Phrase.of(thing, kept)
+        return shortened if any(shortened) else Phrase.of(thing)
+
+    if not scene.relations or rng.random() < dropout.relation:
+        return Clause(phrase(rng.randrange(len(scene.objects))))
+    subject, predicate, other = rng.choice(scene.relations)
+    return Clause(phrase(subject), predicate, phrase(other))
+
+
+def rival_clauses(true: Clause, others: Sequence[Clause], vocabulary: Vocabulary, rng: random.Random) -> list[Clause]:
+    """The clause flipped; and, in turn, another scene's, another predicate, or one changed attribute."""
+    if true.predicate is None or true.object is None:
+        return [rng.choice(others), true._replace(subject=_changed(true.subject, vocabulary, rng))]
+    inverse = INVERSE.get(true.predicate)
+    flipped = (
+        true._replace(predicate=inverse)
+        if inverse in vocabulary.predicates
+        else Clause(true.object, true.predicate, true.subject)
+    )
+    variants = [
+        rng.choice(others),
+        true._replace(predicate=rng.choice(vocabulary.predicates)),
+        true._replace(subject=_changed(true.subject, vocabulary, rng)),
+        true._replace(object=_changed(true.object, vocabulary, rng)),
+    ]
+    return [flipped, rng.choices(variants, weights=(1, 2, 1, 1))[0]]
+
+
+def is_true(clause: Clause, scene: Labels) -> bool:
+    if clause.object is None:
+        return any(map(clause.subject.fits, scene.objects))
+    description = Description((clause.subject, clause.object), (Statement(0, clause.predicate, 1),))
+    return holds(description, scene.objects, scene.relations)
+
+
+def _changed(phrase: Phrase, vocabulary: Vocabulary, rng: random.Random) -> Phrase:
+    options = [
+        (name, value)
+        for name, stated in phrase._asdict().items()
+        for value in vocabulary.values(name)
+        if stated not in (None, value)
+    ]
+    return phrase._replace(**dict([rng.choice(options)])) if options else phrase

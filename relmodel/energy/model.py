@@ -1,0 +1,126 @@
+"""Algorithms 2 to 4: generating, editing and retrieving with a trained network."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torch.nn.utils import parametrize
+
+from datagen.core.description import Clause
+from datagen.core.errors import require, require_range
+from datagen.core.logic import require_possible
+from datagen.core.parser import parse
+from datagen.core.pictures import resize
+from datagen.core.progress import Progress, unwatched
+from datagen.core.vocabulary import Vocabulary
+from relmodel.energy.langevin import Langevin
+from relmodel.energy.network import EnergyNetwork
+from relmodel.energy.settings import EnergySettings
+from relmodel.model import Match, Picture, each_picture, ranked, to_pixels
+from relmodel.training.batches import to_images
+from relmodel.training.devices import fast_precision
+from relmodel.training.learner import TrainedModel
+from relmodel.training.randomness import MAX_SEED, Draws, DrawsPerSample
+
+MAX_PICTURES = 10_000
+_PIXELS_PER_PASS = 2**18
+
+
+class EnergyModel(TrainedModel):
+    network: EnergyNetwork
+    vocabulary: Vocabulary
+
+    def __init__(
+        self, settings: EnergySettings, vocabulary: Vocabulary, picture_size: tuple[int, int], device: torch.device
+    ) -> None:
+        self.vocabulary = vocabulary
+        self.network = EnergyNetwork(settings.network, vocabulary, settings.image_size)
+        self.network.to(device).eval().requires_grad_(False)
+        self._settings, self._picture_size, self._device = settings, picture_size, device
+        self._per_pass = max(1, _PIXELS_PER_PASS // settings.image_size**2)
+
+    def generate(self, description: str, n: int = 1, seed: int = 0, *, progress: Progress = unwatched) -> np.ndarray:
+        require_range("--n", n, 1, MAX_PICTURES)
+        require_range("--seed", seed, 0, MAX_SEED)
+        clauses, sampling = self._attainable(description), self._settings.sampling
+        at_once = max(1, self._per_pass // len(clauses))
+        steps = sampling.rounds * sampling.round_steps + sampling.final_steps
+        tick = _ticker(progress, math.ceil(n / at_once) * steps)
+        pictures = []
+        for first in range(0, n, at_once):
+            seeds = range(seed, seed + n)[first : first + at_once]
+            draws = DrawsPerSample(seeds, self._device)
+            images = self._settings.chains.fresh(len(seeds), self.network.mean_image, draws)
+            for _ in range(sampling.rounds):
+                images = self._descend(
+                    clauses, self._settings.augmentation(images, draws), sampling.round_steps, draws, tick
+                )
+            images = self._descend(clauses, images, sampling.final_steps, draws, tick)
+            pictures += [resize(_to_bytes(image), self._picture_size) for image in images]
+        return np.stack(pictures)
+
+    def edit(self, image: Picture, description: str, seed: int = 0, *, progress: Progress = unwatched) -> np.ndarray:
+        require_range("--seed", seed, 0, MAX_SEED)
+        pixels, clauses, steps = to_pixels(image), self._attainable(description), self._settings.sampling.final_steps
+        before = self._seen([pixels])
+        after = self._descend(clauses, before, steps, DrawsPerSample([seed], self._device), _ticker(progress, steps))
+        # Only the change is rescaled, so the picture keeps detail that the network is too small to see.
+        change = functional.interpolate((after - before).cpu(), pixels.shape[:2], mode="bicubic")[0]
+        return _to_bytes(torch.from_numpy(pixels).permute(2, 0, 1) / 255 + change)
+
+    def energy(self, images: Picture | Sequence[Picture], description: str) -> np.ndarray:
+        clauses = _distinct(parse(description, self.vocabulary).clauses)
+        pictures = each_picture(images)
+        require(pictures, "There is no picture to score.")
+        return self._energies(self._seen(pictures), clauses).sum(1)
+
+    def retrieve(self, image: Picture, descriptions: Sequence[str]) -> list[Match]:
+        require(not isinstance(descriptions, str) and len(descriptions), "Give a list of descriptions to rank.")
+        stated = [_distinct(parse(text, self.vocabulary).clauses) for text in descriptions]
+        clauses = _distinct([clause for each in stated for clause in each])
+        energies = dict(zip(clauses, self._energies(self._seen([to_pixels(image)]), clauses)[0].tolist(), strict=True))
+        return ranked(descriptions, [math.fsum(energies[clause] for clause in each) for each in stated])
+
+    def _attainable(self, text: str) -> list[Clause]:
+        description = parse(text, self.vocabulary)
+        require_possible(description)
+        return _distinct(description.clauses)
+
+    def _seen(self, pictures: Sequence[np.ndarray]) -> Tensor:
+        side = self._settings.image_size
+        return to_images([resize(pixels, (side, side)) for pixels in pictures]).to(self._device)
+
+    def _descend(
+        self, clauses: list[Clause], images: Tensor, steps: int, draws: Draws, tick: Callable[[], None]
+    ) -> Tensor:
+        chains = self._settings.chains
+        langevin = Langevin(chains.step_size / len(clauses), self._settings.sampling.noise, chains.step_limit)
+        with parametrize.cached(), fast_precision(self._device):
+            return langevin.run(self.network.composed(clauses, len(images)), images, steps, draws, tick)
+
+    def _energies(self, images: Tensor, clauses: list[Clause]) -> np.ndarray:
+        """(images, clauses), in full precision so that close candidates do not tie."""
+        pairs = list(itertools.product(range(len(images)), clauses))
+        parts = []
+        with torch.no_grad(), parametrize.cached():
+            for first in range(0, len(pairs), self._per_pass):
+                rows, conditions = zip(*pairs[first : first + self._per_pass], strict=True)
+                parts.append(self.network.given(conditions)(images[list(rows)]))
+        return torch.cat(parts).view(len(images), -1).cpu().numpy().astype(np.float64)
+
+
+def _distinct(clauses: Sequence[Clause]) -> list[Clause]:
+    return list(dict.fromkeys(clauses))
+
+
+def _to_bytes(image: Tensor) -> np.ndarray:
+    return (image.clamp(0, 1) * 255).round().byte().permute(1, 2, 0).contiguous().cpu().numpy()
+
+
+def _ticker(progress: Progress, total: int) -> Callable[[], None]:
+    done = itertools.count(1)
+    return lambda: progress(next(done), total)

@@ -1,0 +1,31 @@
+"""Where chains ended, kept for later chains to start from."""
+
+import torch
+from torch import Tensor, nn
+
+from relmodel.training.randomness import Draws
+
+
+class ReplayBuffer(nn.Module):
+    """The latest `capacity` images, as bytes. It is a module so that it follows the device and enters checkpoints."""
+
+    images: Tensor
+    added: Tensor
+
+    def __init__(self, capacity: int, image_size: int) -> None:
+        super().__init__()
+        self.register_buffer("images", torch.zeros(capacity, 3, image_size, image_size, dtype=torch.uint8))
+        self.register_buffer("added", torch.zeros((), dtype=torch.int64))
+
+    @property
+    def held(self) -> int:
+        return min(int(self.added), len(self.images))
+
+    def add(self, images: Tensor) -> None:
+        images = images.detach()[-len(self.images) :]
+        places = (self.added + torch.arange(len(images), device=self.added.device)) % len(self.images)
+        self.images[places] = (images * 255).round().to(torch.uint8)
+        self.added += len(images)
+
+    def draw(self, count: int, draws: Draws) -> Tensor:
+        return self.images[(draws.uniform((count,)) * self.held).long().clamp(max=self.held - 1)] / 255

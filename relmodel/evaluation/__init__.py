@@ -1,0 +1,1 @@
+"""Tasks, and the rates that come out of them."""

@@ -1,0 +1,100 @@
+"""From the options of `relc train` to a running loop."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+
+from datagen.core.errors import require_range
+from datagen.core.files import claim_folder
+from datagen.core.machine import versions
+from datagen.core.progress import Progress, unwatched
+from datagen.core.settings import from_plain, require_same, to_plain
+from datagen.store.dataset import Dataset, open_dataset
+from relmodel.families import DEFAULT_MODEL, family
+from relmodel.loading import RUNS
+from relmodel.training import presets
+from relmodel.training.batches import Batches
+from relmodel.training.devices import choose_device, describe
+from relmodel.training.loop import Loop, has_checkpoint
+from relmodel.training.monitor import preview_descriptions
+from relmodel.training.randomness import MAX_SEED
+from relmodel.training.run_folder import CONFIG_NAME, DataCard, RunConfig
+
+_log = logging.getLogger("relc")
+
+
+def train(
+    data: str | Path | Dataset = "data/clevr",
+    out: str | Path | None = None,
+    *,
+    model: str | None = None,
+    encoder: str | None = None,
+    preset: str | None = None,
+    minutes: float | None = None,
+    steps: int | None = None,
+    seed: int = 0,
+    device: str = "auto",
+    config: str | Path | None = None,
+    progress: Progress = unwatched,
+) -> Path:
+    """Trains a model, or goes on training it, and returns its folder. The arguments are the options of `relc train`."""
+    require_range("--seed", seed, 0, MAX_SEED)
+    hardware, dataset, model = choose_device(device), open_dataset(data), model or DEFAULT_MODEL
+    kind, scenes = family(model), dataset.split("train")
+    preset = preset or ("gpu" if hardware.type == "cuda" else "cpu")
+    settings, schedule = presets.resolve(
+        kind.settings, model, preset, dataset.manifest.world, Path(config) if config else None
+    )
+    if encoder:
+        settings = from_plain(kind.settings, to_plain(settings) | {"encoder": encoder})
+    if minutes is not None or steps is not None:
+        schedule = replace(schedule, minutes=minutes, steps=steps)
+    scenes.require_sound(*scenes.shards)
+
+    asked = RunConfig(
+        model=model,
+        preset=preset,
+        seed=seed,
+        settings=to_plain(settings),
+        vocabulary=dataset.vocabulary,
+        data=DataCard(
+            path=str(dataset.path),
+            world=dataset.manifest.world,
+            fingerprint=dataset.manifest.fingerprint("train"),
+            picture_size=(scenes[0].width, scenes[0].height),
+        ),
+        versions=versions("relc", "torch"),
+    )
+    folder = Path(out or RUNS / f"{dataset.path.resolve().name}-{model}")
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        loop = Loop(
+            folder=folder,
+            learner=kind.learner(settings, dataset.vocabulary, hardware),
+            model=kind.model(settings, dataset.vocabulary, asked.data.picture_size, hardware),
+            batches=Batches(scenes, settings.image_size, seed),
+            batch_size=settings.batch_size,
+            average_decay=settings.average_decay,
+            seed=seed,
+            previews=preview_descriptions(dataset.get("val") or scenes),
+        )
+    with claim_folder(folder, CONFIG_NAME):
+        _adopt(folder, asked)
+        _log.info(
+            "Training %s into %s: the %s preset on %s, for %s.", model, folder, preset, describe(hardware), schedule
+        )
+        position = loop.run(schedule, progress)
+    _log.info("%s has trained for %s steps in %.1f minutes.", folder, f"{position.step:,}", position.seconds / 60)
+    return folder
+
+
+def _adopt(folder: Path, asked: RunConfig) -> None:
+    """Makes the folder this run's, unless another run has trained in it."""
+    stored = RunConfig.read(folder) if (folder / CONFIG_NAME).exists() else None
+    if stored and has_checkpoint(folder):
+        stored = replace(stored, settings=to_plain(from_plain(family(stored.model).settings, stored.settings)))
+        require_same(folder, stored.identity, asked.identity)
+    else:
+        asked.write(folder)

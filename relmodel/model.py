@@ -1,0 +1,69 @@
+"""The interface that every model offers, and that `evaluate` asks for."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from datagen.core.errors import RelcError, require
+from datagen.core.pictures import as_seen, read_picture
+from datagen.core.progress import Progress, unwatched
+from datagen.core.vocabulary import Vocabulary
+
+Picture = np.ndarray | Image.Image | str | os.PathLike
+"""A uint8 array (height, width, 3), a Pillow image or a file."""
+
+
+class Match(NamedTuple):
+    description: str
+    energy: float
+
+
+class Model:
+    """Subclass it and override what your model can do. Descriptions are text."""
+
+    vocabulary: Vocabulary | None = None  # None: the model reads any word.
+
+    def generate(self, description: str, n: int = 1, seed: int = 0, *, progress: Progress = unwatched) -> np.ndarray:
+        """Pictures as uint8 (n, height, width, 3). Picture i comes from the seed `seed + i`."""
+        raise RelcError("This model cannot generate pictures.")
+
+    def edit(self, image: Picture, description: str, seed: int = 0, *, progress: Progress = unwatched) -> np.ndarray:
+        """The picture, at its own size, changed so that the description holds."""
+        raise RelcError("This model cannot edit pictures.")
+
+    def energy(self, images: Picture | Sequence[Picture], description: str) -> np.ndarray:
+        """One number for each picture: the lower, the better the description fits it."""
+        raise RelcError("This model cannot score pictures.")
+
+    def retrieve(self, image: Picture, descriptions: Sequence[str]) -> list[Match]:
+        """The descriptions with their energies, the best first."""
+        pictures = to_pixels(image)[None]
+        return ranked(descriptions, [float(self.energy(pictures, text)[0]) for text in descriptions])
+
+
+def ranked(descriptions: Sequence[str], energies: Sequence[float]) -> list[Match]:
+    return sorted(map(Match, descriptions, energies), key=lambda match: match.energy)
+
+
+def to_pixels(picture: Picture) -> np.ndarray:
+    if isinstance(picture, str | os.PathLike):
+        return read_picture(Path(picture))
+    if isinstance(picture, Image.Image):
+        return as_seen(picture)
+    pixels = np.asarray(picture)
+    shaped = pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] in (3, 4))
+    require(
+        pixels.dtype == np.uint8 and shaped and pixels.size,
+        f"A picture must be uint8 of shape (height, width, 3), not {pixels.dtype} of shape {pixels.shape}.",
+    )
+    return as_seen(Image.fromarray(pixels))
+
+
+def each_picture(images: Picture | Sequence[Picture]) -> list[np.ndarray]:
+    """One picture or several, as a list."""
+    several = isinstance(images, list | tuple) or getattr(images, "ndim", 0) == 4
+    return [to_pixels(picture) for picture in (images if several else [images])]  # type: ignore[union-attr, arg-type]

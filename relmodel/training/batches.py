@@ -1,0 +1,68 @@
+"""Shuffled scenes in a fixed amount of memory."""
+
+import bisect
+import functools
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from datagen.core.pictures import read_picture, resize
+from datagen.store.dataset import Split
+from datagen.store.rows import Labels
+
+_SHARDS_PER_WINDOW = 16
+_SHARDS_KEPT = 32
+
+
+@dataclass(frozen=True)
+class Batch:
+    images: Tensor  # (batch, 3, size, size) in [0, 1]
+    scenes: list[Labels]
+
+
+def to_images(pictures: Sequence[np.ndarray]) -> Tensor:
+    return torch.from_numpy(np.stack(pictures)).permute(0, 3, 1, 2) / 255
+
+
+class Batches:
+    """An endless sequence of scenes, any part of which follows from the seed alone, so resuming needs no state.
+
+    Each epoch shuffles the shards, and then the scenes within each window of shards.
+    """
+
+    def __init__(self, split: Split, image_size: int, seed: int) -> None:
+        self._split, self._size, self._seed = split, (image_size, image_size), seed
+        self._shard = functools.lru_cache(_SHARDS_KEPT)(self._read_shard)
+        self._epoch = functools.lru_cache(2)(self._plan_epoch)
+        self._window = functools.lru_cache(2)(self._plan_window)
+
+    def take(self, first: int, count: int) -> Batch:
+        pictures, scenes = zip(*map(self._scene, range(first, first + count)), strict=True)
+        return Batch(to_images(pictures), list(scenes))
+
+    def _scene(self, position: int) -> tuple[np.ndarray, Labels]:
+        epoch, offset = divmod(position, len(self._split))
+        _, starts = self._epoch(epoch)
+        window = bisect.bisect_right(starts, offset) - 1
+        shard, row = self._window(epoch, window)[offset - starts[window]]
+        return self._shard(shard)[row]
+
+    def _plan_epoch(self, epoch: int) -> tuple[list[list[int]], list[int]]:
+        """The shards of each window, and the position at which each window starts."""
+        order = np.random.default_rng([self._seed, epoch]).permutation(len(self._split.shards)).tolist()
+        windows = [order[first : first + _SHARDS_PER_WINDOW] for first in range(0, len(order), _SHARDS_PER_WINDOW)]
+        sizes = (sum(self._split.shards[shard].rows for shard in window) for window in windows)
+        return windows, list(itertools.accumulate(sizes, initial=0))
+
+    def _plan_window(self, epoch: int, window: int) -> list[tuple[int, int]]:
+        shards = self._epoch(epoch)[0][window]
+        rows = [(shard, row) for shard in shards for row in range(self._split.shards[shard].rows)]
+        return [rows[index] for index in np.random.default_rng([self._seed, epoch, window + 1]).permutation(len(rows))]
+
+    def _read_shard(self, shard: int) -> list[tuple[np.ndarray, Labels]]:
+        rows = self._split.read(self._split.shards[shard])
+        return [(resize(read_picture(row.image), self._size), row.labels) for row in rows]

@@ -1,0 +1,39 @@
+"""Where to compute, and in which precision."""
+
+import functools
+from contextlib import AbstractContextManager, nullcontext
+
+import torch
+
+from datagen.core.errors import require, require_choice
+from datagen.core.machine import DEVICES, usable_cores
+
+
+def choose_device(request: str) -> torch.device:
+    require_choice("device", request, DEVICES)
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    name = next(name for name in present if present[name]) if request == "auto" else request
+    require(present[name], f"--device {name} was asked for, but PyTorch finds no such GPU here. Use --device cpu.")
+    torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
+    return torch.device(name)
+
+
+def describe(device: torch.device) -> str:
+    name = (
+        torch.cuda.get_device_name(device)
+        if device.type == "cuda"
+        else {"mps": "Apple's GPU"}.get(device.type, "the CPU")
+    )
+    return f"{name} in {'bfloat16' if has_bfloat16(device) else 'float32'}"
+
+
+@functools.cache
+def has_bfloat16(device: torch.device) -> bool:
+    """In hardware. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def fast_precision(device: torch.device) -> AbstractContextManager:
+    return torch.autocast(device.type, torch.bfloat16) if has_bfloat16(device) else nullcontext()

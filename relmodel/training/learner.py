@@ -1,0 +1,39 @@
+"""What a kind of model supplies so that it can be trained, saved and loaded like every other."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import nn
+
+from datagen.core.vocabulary import Vocabulary
+from relmodel.model import Model
+from relmodel.training.batches import Batch, Batches
+
+
+class Learner(nn.Module):
+    """A model in training. Its `state_dict` and its optimisers are all that a resumed run gets back."""
+
+    network: nn.Module
+    optimizers: list[torch.optim.Optimizer]
+
+    def prepare(self, batches: Batches) -> None:
+        """Looks at the data before the first step."""
+
+    def learn(self, batch: Batch, seed: int) -> dict[str, float]:
+        """Takes one step, with all randomness drawn from `seed`. Returns figures to log, "loss" among them."""
+        raise NotImplementedError
+
+
+class TrainedModel(Model):
+    """A model in use. Its network takes the average of the learner's weights."""
+
+    network: nn.Module
+
+
+@dataclass(frozen=True)
+class Family:
+    settings: type  # A frozen dataclass with at least `image_size`, `batch_size` and `average_decay`.
+    learner: Callable[[Any, Vocabulary, torch.device], Learner]
+    model: Callable[[Any, Vocabulary, tuple[int, int], torch.device], TrainedModel]

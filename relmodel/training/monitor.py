@@ -1,0 +1,51 @@
+"""What a run shows of itself: TensorBoard curves and grids of samples."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from torch.utils.tensorboard import SummaryWriter
+
+from datagen.core.description import Worded, one_statement
+from datagen.core.pictures import captioned, resize, tile, write_picture
+from datagen.store.dataset import Split
+from relmodel.model import Model
+
+_STEPS_PER_POINT = 10
+_DESCRIPTIONS, _SAMPLES_PER_DESCRIPTION, _CELL_WIDTH = 6, 4, 128
+
+
+def preview_descriptions(scenes: Split) -> list[str]:
+    """One true statement about each of the first scenes."""
+    return [Worded.of(one_statement(scene.objects, scene.relations, 0)) for scene in scenes[:_DESCRIPTIONS]]
+
+
+class Monitor:
+    def __init__(self, folder: Path, step: int, descriptions: Sequence[str]) -> None:
+        self._folder, self._descriptions = folder, descriptions
+        # Steps that a killed run logged after its last checkpoint are dropped from the curves.
+        self._writer = SummaryWriter(str(folder / "tensorboard"), purge_step=step + 1)
+        self._recent: defaultdict[str, list[float]] = defaultdict(list)
+
+    def record(self, step: int, figures: Mapping[str, float]) -> None:
+        for name, value in figures.items():
+            self._recent[name].append(value)
+        if step % _STEPS_PER_POINT == 0 or step == 1:
+            for name, values in self._recent.items():
+                self._writer.add_scalar(name, statistics.fmean(values), step)
+            self._recent.clear()
+
+    def preview(self, step: int, model: Model) -> None:
+        """The same descriptions and seeds each time."""
+        strips = []
+        for text in self._descriptions:
+            pictures = model.generate(text, _SAMPLES_PER_DESCRIPTION)
+            size = (_CELL_WIDTH, max(1, _CELL_WIDTH * pictures.shape[1] // pictures.shape[2]))
+            strips.append(captioned(tile([resize(picture, size) for picture in pictures], len(pictures)), text, 1))
+        grid = tile(strips, 2, gap=8)
+        write_picture(self._folder / "samples" / f"{step:08d}.png", grid)
+        self._writer.add_image("samples", grid, step, dataformats="HWC")
+
+    def close(self) -> None:
+        self._writer.close()

@@ -1,0 +1,47 @@
+"""A preset, the data's world and a user's config, merged into a model's settings and a schedule."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from datagen.core.errors import RelcError, require, require_choice
+from datagen.core.settings import from_plain, merge, read_toml
+from relc_assets import ASSETS
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schedule:
+    """How long to train, and how often to save. None of it changes what a step does, so a resumed run may differ."""
+
+    minutes: float | None = None  # Training ends at whichever limit comes first.
+    steps: int | None = None
+    checkpoint_seconds: float = 60.0
+    preview_seconds: float = 300.0
+
+    def __post_init__(self) -> None:
+        for key, value in vars(self).items():
+            require(value is None or 0 < value < 1e12, f"{key} must be above 0 and below 10^12, not {value}.")
+
+    def share_done(self, step: int, seconds: float) -> float:
+        return max(step / self.steps if self.steps else 0, seconds / 60 / self.minutes if self.minutes else 0)
+
+    def __str__(self) -> str:
+        limits = [(self.minutes, "minute"), (self.steps, "step")]
+        return " or ".join(f"{value:,.10g} {unit}{'s' * (value != 1)}" for value, unit in limits if value)
+
+
+def resolve(kind: type, model: str, preset: str, world: str, config: Path | None) -> tuple[Any, Schedule]:
+    presets = read_toml(ASSETS / "presets" / f"{model}.toml")
+    require_choice("preset", preset, presets)
+    table = presets[preset]
+    for_world = table.pop("worlds", {}).get(world, {})
+    changes = read_toml(config) if config else {}
+    if isinstance(changes.get("schedule"), dict) and changes["schedule"].keys() & {"minutes", "steps"}:
+        table["schedule"] = {key: value for key, value in table["schedule"].items() if key not in ("minutes", "steps")}
+    table = merge(merge(table, for_world), changes)
+    try:
+        schedule = from_plain(Schedule, table.pop("schedule", {}), "schedule")
+        require(schedule.minutes or schedule.steps, "schedule needs minutes or steps.")
+        return from_plain(kind, table), schedule
+    except RelcError as error:
+        raise RelcError(f"{config}: {error}") from None

@@ -1,0 +1,41 @@
+"""Random tensors from generators that the caller names. Nothing draws from global state."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+MAX_SEED = 2**63 - 1
+
+
+def mixed_seed(*numbers: int) -> int:
+    return int(np.random.SeedSequence(numbers).generate_state(1, np.uint64)[0] >> np.uint64(1))
+
+
+class Draws:
+    """One generator for a whole batch, on the device."""
+
+    def __init__(self, seed: int, device: torch.device) -> None:
+        self._device = device
+        self._generator = torch.Generator(device).manual_seed(seed)
+
+    def normal(self, shape: Sequence[int]) -> Tensor:
+        return self._draw(torch.randn, shape)
+
+    def uniform(self, shape: Sequence[int]) -> Tensor:
+        return self._draw(torch.rand, shape)
+
+    def _draw(self, kind: Callable[..., Tensor], shape: Sequence[int]) -> Tensor:
+        return kind(tuple(shape), generator=self._generator, device=self._device)
+
+
+class DrawsPerSample(Draws):
+    """One generator for each row, on the CPU, so that a sample's noise depends on neither its batch nor the device."""
+
+    def __init__(self, seeds: Sequence[int], device: torch.device) -> None:
+        self._device = device
+        self._generators = [torch.Generator().manual_seed(mixed_seed(seed)) for seed in seeds]
+
+    def _draw(self, kind: Callable[..., Tensor], shape: Sequence[int]) -> Tensor:
+        return torch.stack([kind(tuple(shape[1:]), generator=row) for row in self._generators]).to(self._device)

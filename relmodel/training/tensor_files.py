@@ -1,0 +1,41 @@
+"""Safetensors files that are written whole and notice damage."""
+
+import json
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from datagen.core.errors import RelcError, require
+from datagen.core.files import write_bytes
+
+
+def write_tensors(path: Path, tensors: Mapping[str, Tensor], facts: Mapping[str, float]) -> None:
+    plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    text = json.dumps(facts)
+    write_bytes(path, save(plain, {"facts": text, "crc32": _checksum(plain, text)}))
+
+
+def read_tensors(path: Path, remedy: str) -> tuple[dict[str, Tensor], dict[str, float]]:
+    require(path.is_file(), f"The checkpoint {path} is missing. {remedy}")
+    damaged = f"The checkpoint {path} is damaged. {remedy}"
+    try:
+        with safe_open(path, "pt") as file:
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            metadata = file.metadata() or {}
+    except SafetensorError as error:
+        raise RelcError(damaged) from error
+    require(metadata.get("crc32") == _checksum(tensors, metadata.get("facts", "")), damaged)
+    return tensors, json.loads(metadata["facts"])
+
+
+def _checksum(tensors: Mapping[str, Tensor], facts: str) -> str:
+    value = zlib.crc32(facts.encode())
+    for name in sorted(tensors):
+        content = tensors[name].flatten().view(torch.uint8).numpy().data
+        value = zlib.crc32(content, zlib.crc32(name.encode(), value))
+    return f"{value:08x}"
