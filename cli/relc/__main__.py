@@ -1,0 +1,3 @@
+from relc.main import main
+
+main(prog_name="relc")

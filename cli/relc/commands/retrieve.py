@@ -1,0 +1,61 @@
+from pathlib import Path
+
+import click
+
+from datagen.core.errors import RelcError, require
+from relc import options
+from relc.output import print_json, print_table
+
+MAX_CAPTION_BYTES = 10_000_000
+
+
+@click.command("retrieve")
+@click.argument("image", type=options.PATH)
+@click.option("-c", "--caption", "descriptions", metavar="DESCRIPTION", multiple=True, help="A candidate. Repeatable.")
+@click.option("--captions", type=options.PATH, metavar="FILE", help="More candidates, one a line.")
+@options.run
+@options.device
+@options.as_json
+def command(
+    image: Path, descriptions: tuple[str, ...], captions: Path | None, run: str | None, device: str, as_json: bool
+) -> None:
+    """Rank descriptions of an IMAGE. The lowest energy fits best.
+
+    \b
+    Example:
+      relc retrieve scene.png -c "a cube left of a sphere" -c "a cube right of a sphere"
+    """
+    from datagen.core.parser import parse
+    from datagen.core.pictures import read_picture
+
+    pixels = read_picture(image)
+    candidates = {f"Description {number}": text for number, text in enumerate(descriptions, 1)}
+    candidates |= _read_lines(captions) if captions else {}
+    require(candidates, "There is nothing to rank. Give descriptions with -c, or a file of them with --captions.")
+
+    from relmodel.loading import load
+
+    model = load(run, device)
+    for place, text in candidates.items():
+        try:
+            if model.vocabulary:
+                parse(text, model.vocabulary)
+        except RelcError as error:
+            raise RelcError(f"{place}: {error}") from None
+    matches = model.retrieve(pixels, list(candidates.values()))
+    if as_json:
+        print_json({"results": [match._asdict() for match in matches]})
+    else:
+        print_table(["energy", "description"], [(f"{match.energy: .3f}", match.description) for match in matches])
+
+
+def _read_lines(path: Path) -> dict[str, str]:
+    require(path.is_file(), f"The file {path} does not exist.")
+    require(
+        path.stat().st_size <= MAX_CAPTION_BYTES, f"{path} is larger than {MAX_CAPTION_BYTES // 10**6} MB. Split it."
+    )
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+    except UnicodeError:
+        raise RelcError(f"{path} is not text in UTF-8. Save it in that encoding.") from None
+    return {f"{path}, line {number}": line.strip() for number, line in enumerate(lines, 1) if line.strip()}

@@ -1,0 +1,34 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from relc import options
+from relc.output import watching
+
+
+@click.command("train")
+@click.option("--data", type=options.PATH, default=Path("data/clevr"), show_default=True)
+@click.option("--out", type=options.PATH, help="By default runs/<name of the data>-<model>.")
+@click.option("--model", help="ebm, the paper's energy model.")
+@click.option("--encoder", help="How the model reads a description: learned.")
+@click.option("--preset", type=options.choice("tiny", "cpu", "gpu", "paper"), help="By default it follows the device.")
+@click.option("--minutes", type=float, help="Stop after this long, in total. By default the preset's length.")
+@click.option("--steps", type=int, help="Stop after this many steps, in total.")
+@options.seed
+@options.device
+@click.option("--config", type=options.PATH, metavar="FILE.toml", help="Changes to the preset.")
+def command(**arguments: Any) -> None:
+    """Train a model.
+
+    Repeating the command resumes it, and a larger --minutes or --steps goes on from where it ended.
+
+    \b
+    Example:
+      relc train --data data/clevr --minutes 10
+    """
+    from relmodel.launch import train
+
+    with watching("Training") as progress:
+        folder = train(**arguments, progress=progress)
+    click.echo(f"The run is {folder}. Its sample grids are in {folder / 'samples'}.")

@@ -1,0 +1,56 @@
+"""The command group, and the one place where errors become messages."""
+
+import errno
+import logging
+from typing import Any, NoReturn
+
+import click
+
+from datagen.core.errors import RelcError, RenderFailure
+from relc.commands import bench, data, datagen, edit, evaluate, generate, retrieve, train
+from relc.output import Notes
+
+_USER_MISTAKE, _CRASH, _INTERRUPTED = 2, 1, 130
+
+
+class _Group(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except RelcError as error:
+            _stop(f"Error: {error}", _USER_MISTAKE)
+        except RenderFailure as error:
+            _stop(f"Error: {error} Finished shards are kept; repeat the command to go on.", _CRASH)
+        except BrokenPipeError:
+            raise  # Click ends quietly when the reader of the output has left.
+        except OSError as error:
+            is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+            remedy = "Free some space and repeat the command; finished work is kept." if is_full else "Check the path."
+            _stop(f"Error: {error.filename or 'A file'}: {error.strerror or error}. {remedy}", _USER_MISTAKE)
+        except KeyboardInterrupt:
+            _stop("Stopped. Repeat the command to go on.", _INTERRUPTED)
+
+
+def _stop(message: str, code: int) -> NoReturn:
+    click.echo(message, err=True)
+    raise click.exceptions.Exit(code)
+
+
+@click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="relc")
+def main() -> None:
+    """Render scenes with exact relation labels, train models that compose relations, and measure them.
+
+    \b
+    The main job:
+      relc datagen clevr --n 50000
+      relc train
+      relc eval --zero-shot
+    """
+    log = logging.getLogger("relc")
+    log.handlers, log.propagate = [Notes()], False
+    log.setLevel(logging.INFO)
+
+
+for _module in (datagen, data, train, generate, edit, retrieve, evaluate, bench):
+    main.add_command(_module.command)

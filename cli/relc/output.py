@@ -1,0 +1,84 @@
+"""Results go to stdout; notes and progress go to stderr. Nothing that is printed is read as markup."""
+
+import json
+import logging
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from datetime import timedelta
+from typing import Any
+
+import click
+
+from datagen.core.progress import Progress
+
+_SECONDS_PER_LINE = 15  # Of progress, where stderr is a file.
+
+
+def note(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)  # A progress bar swaps sys.stderr, so that notes appear above it.
+
+
+class Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage())
+
+
+def print_json(content: Mapping[str, Any]) -> None:
+    click.echo(json.dumps(content))
+
+
+def print_table(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(*headers, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(str, row))
+    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 160).print(table)
+
+
+def listed(counts: Mapping[str, int], most: int = 12) -> str:
+    shown = [f"{count:,} {name}" for name, count in list(counts.items())[:most]]
+    return ", ".join(shown + [f"and {len(counts) - most:,} more kinds"] * (len(counts) > most))
+
+
+@contextmanager
+def watching(title: str) -> Iterator[Progress]:
+    """Shows progress and the time left, from the first report on: as a bar on a terminal, else as lines."""
+    if not sys.stderr.isatty():
+        yield _Lines(title)
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (progress.TextColumn(title, markup=False), progress.BarColumn(), progress.TaskProgressColumn())
+    bar = progress.Progress(
+        *columns, progress.TimeRemainingColumn(), console=Console(stderr=True), transient=True, refresh_per_second=2
+    )
+    with ExitStack() as stack:
+
+        def report(done: float, total: float | None) -> None:
+            if not bar.tasks:
+                stack.enter_context(bar)
+                bar.add_task(title, total=total, completed=done)  # type: ignore[arg-type]
+            bar.update(bar.task_ids[0], completed=done, total=total)
+
+        yield report
+
+
+class _Lines:
+    def __init__(self, title: str) -> None:
+        self._title = title
+        self._first: tuple[float, float] | None = None  # When the first report came, and what was done by then.
+        self._printed = time.monotonic()
+
+    def __call__(self, done: float, total: float | None) -> None:
+        now = time.monotonic()
+        started, head_start = self._first = self._first or (now, done)
+        if now - max(started, self._printed) >= _SECONDS_PER_LINE and total and done > head_start:
+            left = timedelta(seconds=round(max(0, total - done) * (now - started) / (done - head_start)))
+            note(f"{self._title}: {done / total:.0%}, {left} left")
+            self._printed = now
