@@ -161,7 +161,8 @@ def _store(writer: Writer, gaps: list[_Gap], chunks: Iterator[Chunk], progress: 
     progress(done, total)
     for gap in gaps:
         rows = read_rows(writer.folder / gap.head.path) if gap.head else []
-        devices, rejected = set(gap.head.devices if gap.head else ()), Counter(gap.head and gap.head.rejected)
+        devices = set(gap.head.devices if gap.head else ())
+        rejected = Counter(gap.head.rejected if gap.head else {})
         while len(rows) < (gap.head.rows if gap.head else 0) + len(gap.missing):
             chunk = next(chunks)
             rows += chunk.rows

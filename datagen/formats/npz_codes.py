@@ -39,13 +39,7 @@ class Codes:
         return [*numbers, _code(_PREDICATES, predicate)]
 
     def decode(self, numbers: Sequence[int]) -> Stated:
-        subject, other = (
-            SceneObject(
-                **{name: _word(self.vocabulary.values(name), code) for name, code in zip(_FIELDS, part, strict=True)}
-            )  # type: ignore[arg-type]
-            for part in (numbers[:4], numbers[5:9])
-        )
-        return self._checked(subject, _word(_PREDICATES, numbers[10]), other)
+        return self._checked(self._object(numbers[:4]), _word(_PREDICATES, numbers[10]), self._object(numbers[5:9]))
 
     def covers(self, vocabulary: Vocabulary) -> bool:
         kinds = (*ATTRIBUTES, "predicate")
@@ -59,6 +53,10 @@ class Codes:
             return False
         things = [thing for subject, _, other in stated for thing in (subject, other) if thing]
         return all(getattr(thing, name) for thing in things for name in _FIELDS if self.vocabulary.values(name))
+
+    def _object(self, numbers: Sequence[int]) -> SceneObject:
+        shape, size, color, material = map(_word, map(self.vocabulary.values, _FIELDS), numbers)
+        return SceneObject(shape, size, color, material)
 
     def _checked(self, subject: SceneObject, predicate: str | None, other: SceneObject) -> Stated:
         alone = other == SceneObject()
@@ -75,8 +73,8 @@ class TowerCodes(Codes):
     """Three numbers: colour, predicate, colour."""
 
     def encode(self, subject: SceneObject, predicate: str | None, other: SceneObject | None) -> list[int]:
-        colors = self.vocabulary.colors
-        return [_code(colors, subject.color), _code(_PREDICATES[4:], predicate), _code(colors, other and other.color)]
+        first, second = (_code(self.vocabulary.colors, thing.color) for thing in (subject, other or SceneObject()))
+        return [first, _code(_PREDICATES[4:], predicate), second]
 
     def decode(self, numbers: Sequence[int]) -> Stated:
         colors = (_word(self.vocabulary.colors, code) for code in numbers[::2])

@@ -102,7 +102,8 @@ def _cover(boxes: list[Region], shape: tuple[int, ...], samples: int) -> list[Re
         return _PATHS_PER_CALL + samples * (region[2] - region[0]) * (region[3] - region[1])
 
     grown = np.array(boxes) + np.array([-1, -1, 1, 1]) * _REGION_BORDER
-    waiting, done = list(np.clip(grown, 0, [shape[1], shape[0]] * 2)), []
+    waiting = list(np.clip(grown, 0, [shape[1], shape[0]] * 2))
+    done: list[np.ndarray] = []
     while waiting:
         region = waiting.pop()
         for index, other in enumerate(done):

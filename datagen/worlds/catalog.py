@@ -1,6 +1,5 @@
 """Finds world configs: shipped ones by name, and users' files."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -26,16 +25,18 @@ def load_config(world: str | None, config: str | Path | None = None) -> WorldCon
     changes = {} if config is None else read_toml(config_path(config))
     base = changes.pop("base", world)
     require(world in (None, base), f"{config} builds on the world {base!r}, not on {world!r}.")
-    if base is not None:
+    if base is None:
+        # A world of one's own has only the colours that it lists.
+        start = _shipped("stage") | {"name": Path(str(config)).stem} | ({"colors": {}} if "colors" in changes else {})
+    else:
         require_choice("world", str(base), WORLDS)
-    elif config is not None:
-        changes.setdefault("name", Path(config).stem)
+        start = _shipped(base)
     try:
-        return from_plain(WorldConfig, merge(_shipped(base or "stage"), changes))
+        return from_plain(WorldConfig, merge(start, changes))
     except RelcError as error:
         raise RelcError(f"{config}: {error}") from None
 
 
-def _shipped(name: str) -> Mapping[str, Any]:
+def _shipped(name: str) -> dict[str, Any]:
     table = read_toml(_SHIPPED / f"{name}.toml")
     return merge(_shipped(table.pop("base")), table) if "base" in table else table
