@@ -76,14 +76,11 @@ def _measure(recipe: Recipe, indices: Sequence[int], slot: int, after_scene: Cal
     with closing(RenderProcess(recipe)) as fast, closing(RenderProcess(recipe)) as usual:
         for process in (fast, usual):
             process.open("cpu", slot)
-        for index in range(_WARM_UP_SCENES):
-            fast.call("row", split, indices[-1] + 1 + index)
+        _make_shard(fast, split, range(indices[-1] + 1, indices[-1] + 1 + _WARM_UP_SCENES))
         before = fast.call("seconds_in_cycles")
         for turn in range(len(indices)):
             started = time.perf_counter()
-            rows = [fast.call("row", split, index)[0] for index in indices]
-            with tempfile.TemporaryDirectory() as folder:
-                write_shard(Path(folder) / "shard.parquet", rows)
+            rows = _make_shard(fast, split, indices)
             measures.ours += [(time.perf_counter() - started) / len(rows)] * len(rows)
 
             seconds, reference = usual.call("usual_recipe", _scene_of(rows[turn]), patience=_PATIENCE_SECONDS)
@@ -95,6 +92,13 @@ def _measure(recipe: Recipe, indices: Sequence[int], slot: int, after_scene: Cal
         after = fast.call("seconds_in_cycles")
     measures.tracing, measures.denoising = (after[work] - before[work] for work in ("tracing", "denoising"))
     return measures
+
+
+def _make_shard(process: RenderProcess, split: str, indices: Sequence[int]) -> list[Row]:
+    rows = [process.call("row", split, index)[0] for index in indices]
+    with tempfile.TemporaryDirectory() as folder:
+        write_shard(Path(folder) / "shard.parquet", rows)
+    return rows
 
 
 def _scene_of(row: Row) -> Scene:

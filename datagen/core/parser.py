@@ -35,6 +35,7 @@ _ARTICLES = ("a", "an", "the", "another")
 _SEPARATORS = ("and", ",", ";", ".", "!", "\n")
 _OPENERS = (("there", "is"), ("there's",))
 _LINKS = (("that", "is"), ("which", "is"), ("is",))
+_STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 
 Words = tuple[str, ...]
 
@@ -48,7 +49,9 @@ def parse(text: str, vocabulary: Vocabulary) -> Description:
 
 
 def _split(text: str) -> Words:
-    return tuple(re.findall(r"\w+(?:'\w+)*|[^\w\s\-\"]|\n", "\n".join(text.casefold().splitlines())))
+    """Words, marks and line breaks. Hyphens and quotes, straight or typeset, only separate words."""
+    plain = "\n".join(text.casefold().splitlines()).translate(_STRAIGHT_QUOTES)
+    return tuple(re.findall(r"\w+(?:'\w+)*|[^\w\s\-\"']|\n", plain))
 
 
 @dataclass(frozen=True)

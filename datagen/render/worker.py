@@ -11,7 +11,7 @@ from typing import Any
 
 from datagen.core.errors import RelcError
 
-_IDLE_SECONDS = 120  # On a cluster nobody may be left to say that the job has ended.
+_IDLE_SECONDS = 600  # On a cluster nobody may be left to say that the job has ended.
 _SYSTEM_PACKAGES = "libx11-6 libxext6 libxfixes3 libxi6 libxrender1 libxkbcommon0 libsm6 libice6 libgl1"
 
 

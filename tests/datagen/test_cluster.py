@@ -1,0 +1,52 @@
+import json
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from support.commands import ENVIRONMENT, finish, refusal, start, wait_until
+from support.tiny_set import OPTIONS, checksums, first_shard
+
+pytest.importorskip("distributed")
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """The address of a real scheduler, and its two workers. Each has a folder of its own."""
+    with ExitStack() as stack:
+
+        def dask(name, *arguments):
+            (tmp_path / name).mkdir()
+            command = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", "--no-dashboard"]
+            command += ["--dashboard-address", "127.0.0.1:0"]
+            process = subprocess.Popen(command, cwd=tmp_path / name, env=ENVIRONMENT, stderr=subprocess.DEVNULL)
+            stack.callback(process.wait)
+            stack.callback(process.kill)
+            return process
+
+        card = tmp_path / "scheduler.json"
+        dask("scheduler", "scheduler", "--port", "0", "--scheduler-file", card)
+        wait_until(lambda: card.exists() and card.read_text().endswith("}"))
+        address = json.loads(card.read_text())["address"]
+        yield address, [dask(name, "worker", address, "--nthreads", "1", "--no-nanny") for name in ("one", "two")]
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_set(cluster, unbroken):
+    address, workers = cluster
+    command = start(*OPTIONS, "--scheduler", address)
+    wait_until(lambda: first_shard() or command.poll() is not None)
+    workers[0].kill()
+    finish(command)
+    assert checksums("set") == unbroken
+    assert not [*Path("one").rglob("*.parquet"), *Path("two").rglob("*.parquet")]
+
+
+def test_a_scheduler_that_does_not_answer(monkeypatch):
+    monkeypatch.setattr("datagen.executors._CONNECT_SECONDS", 0.5)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        assert f"No Dask scheduler answers at {address}" in refusal(*OPTIONS, "--scheduler", address)
