@@ -12,7 +12,7 @@ from datagen.core.vocabulary import Vocabulary
 from relmodel.energy import losses
 from relmodel.energy.clauses import is_true, rival_clauses, true_clause
 from relmodel.energy.langevin import Langevin
-from relmodel.energy.network import EnergyNetwork
+from relmodel.energy.network import Energy, EnergyNetwork
 from relmodel.energy.replay import ReplayBuffer
 from relmodel.energy.settings import EnergySettings
 from relmodel.training.batches import Batch, Batches
@@ -58,19 +58,23 @@ class EnergyLearner(Learner):
     def _terms(
         self, images: Tensor, batch: Batch, clauses: list[Clause], rng: random.Random, draws: Draws
     ) -> dict[str, Tensor]:
-        weights, count = self._settings.loss, self._settings.chains.count
-        energy = self.network.given(clauses[:count])
-        terms = {}
-        if weights.ranking:
-            real, terms["ranking"] = self._rank(images, batch, clauses, rng)
-        else:
-            real = energy(images[:count])
+        count = self._settings.chains.count
+        if not self._settings.loss.ranking:
+            energy = self.network.given(clauses[:count])
+            return self._contrast(energy, energy(images[:count]), draws)
+        real, ranking = self._rank(images, batch, clauses, rng)
+        if rng.random() >= self._settings.chains.share:
+            return {"ranking": ranking}
+        return {"ranking": ranking} | self._contrast(self.network.given(clauses[:count]), real[:count], draws)
 
+    def _contrast(self, energy: Energy, real: Tensor, draws: Draws) -> dict[str, Tensor]:
+        """The paper's terms, from the energies of real images and from chains under the same clauses."""
+        weights, terms = self._settings.loss, {}
         chains = self._langevin.run(energy, self._starts(draws), self._settings.chains.steps - 1, draws)
         samples = self._langevin.step(energy, chains, draws, differentiable=bool(weights.kl or weights.entropy))
         detached = samples.detach().requires_grad_(bool(weights.kl))
         sampled = energy(detached)
-        terms["contrastive"] = losses.contrastive_divergence(real[:count], sampled, weights.squares)
+        terms["contrastive"] = losses.contrastive_divergence(real, sampled, weights.squares)
         if weights.kl:
             terms["kl"] = losses.energy_under_frozen_weights(sampled, detached, samples)
         if weights.entropy and self.replay.held:

@@ -60,6 +60,12 @@ class Tower(nn.Module):
         self._shares = [block.modulation_width for block in blocks]
         self.modulate = nn.Linear(condition_width, sum(self._shares))
         self.head = nn.Linear(width, 1)
+        if not settings.normalize:
+            # PyTorch's own start shrinks the signal at each layer, which leaves learning on a long plateau.
+            for layer in self.modules():
+                if isinstance(layer, nn.Conv2d) and layer.bias is not None:
+                    nn.init.kaiming_uniform_(layer.weight, a=0.7)
+                    nn.init.zeros_(layer.bias)
 
     def forward(self, images: Tensor, modulation: Tensor) -> Tensor:
         features = self.stem(images)

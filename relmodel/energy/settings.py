@@ -15,6 +15,7 @@ from relmodel.training.randomness import Draws
 @dataclass(frozen=True, kw_only=True)
 class ChainSettings:
     count: int = 10  # Chains in a training step.
+    share: float = 1.0  # An aid, below 1: the other training steps run no chains, and only rank.
     steps: int = 60
     step_size: float = 300.0  # The paper's lambda. It has to be retuned for any other network or image size.
     step_limit: float = 1.0  # An aid, below 1: the most that a pixel moves in a step.
@@ -26,7 +27,7 @@ class ChainSettings:
     def __post_init__(self) -> None:
         for key in ("count", "steps", "replay_size"):
             require_range(key, getattr(self, key), 1, 100_000)
-        for key in ("step_limit", "noise", "fresh_share"):
+        for key in ("share", "step_limit", "noise", "fresh_share"):
             require_range(key, getattr(self, key), 0, 1)
         require(self.step_size > 0, "step_size must be above 0.")
 
@@ -91,3 +92,4 @@ class EnergySettings:
         ):
             require_range(key, value, 0, 0.999999)
         require_range("shift", self.shift, 0, self.image_size // 2)
+        require(self.chains.share == 1 or self.loss.ranking, "chains.share below 1 needs loss.ranking above 0.")
