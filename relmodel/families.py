@@ -4,10 +4,20 @@ from datagen.core.errors import require_choice
 from relmodel.energy.learner import EnergyLearner
 from relmodel.energy.model import EnergyModel
 from relmodel.energy.settings import EnergySettings
+from relmodel.evaluation.judges.classifier import Classifier, ClassifierSettings
+from relmodel.evaluation.judges.classifier_learner import ClassifierLearner
+from relmodel.evaluation.judges.detector import Detector
+from relmodel.evaluation.judges.detector_learner import DetectorLearner
+from relmodel.evaluation.judges.training import JudgeSettings
 from relmodel.training.learner import Family
 
 DEFAULT_MODEL = "ebm"
-_FAMILIES = {"ebm": Family(EnergySettings, EnergyLearner, EnergyModel)}
+JUDGES = DETECTOR, CLASSIFIER = "judge", "classifier"
+_FAMILIES = {
+    "ebm": Family(EnergySettings, EnergyLearner, EnergyModel),
+    DETECTOR: Family(JudgeSettings, DetectorLearner, Detector),
+    CLASSIFIER: Family(ClassifierSettings, ClassifierLearner, Classifier),
+}
 
 
 def family(name: str) -> Family:

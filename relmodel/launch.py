@@ -12,7 +12,7 @@ from datagen.core.machine import versions
 from datagen.core.progress import Progress, unwatched
 from datagen.core.settings import from_plain, require_same, to_plain
 from datagen.store.dataset import Dataset, open_dataset
-from relmodel.families import DEFAULT_MODEL, family
+from relmodel.families import DEFAULT_MODEL, JUDGES, family
 from relmodel.loading import RUNS
 from relmodel.training import presets
 from relmodel.training.batches import Batches
@@ -64,6 +64,8 @@ def train(
             world=dataset.manifest.world,
             fingerprint=dataset.manifest.fingerprint("train"),
             picture_size=(scenes[0].width, scenes[0].height),
+            seed=dataset.manifest.seed,
+            look=dataset.manifest.look,
         ),
         versions=versions("relc", "torch"),
     )
@@ -78,7 +80,7 @@ def train(
             batch_size=settings.batch_size,
             average_decay=settings.average_decay,
             seed=seed,
-            previews=preview_descriptions(dataset.get("val") or scenes),
+            previews=[] if model in JUDGES else preview_descriptions(dataset.get("val") or scenes),
         )
     with claim_folder(folder, CONFIG_NAME):
         _adopt(folder, asked)

@@ -16,7 +16,8 @@ def read_items(path: Path, prefix: str) -> Iterator[Any]:
     """The values at an ijson prefix, such as "scenes.item"."""
     try:
         with path.open("rb") as file:
-            yield from ijson.items(codecs.EncodedFile(file, "utf-8", "utf-8-sig"), prefix, use_float=True)
+            file.seek(3 * (file.read(3) == codecs.BOM_UTF8))  # ijson takes no byte order mark.
+            yield from ijson.items(file, prefix, use_float=True)
     except (ijson.JSONError, UnicodeError) as error:
         cause = str(error).splitlines()[0].rstrip(".")
         raise RelcError(f"{path} is not whole JSON in UTF-8 ({cause}). Get the file again.") from error

@@ -1,6 +1,7 @@
 """`manifest.json`: what a data set is, and which files belong to it."""
 
 import hashlib
+import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from datagen.store.shards import checksum
 
 FORMAT_VERSION = 1
 MANIFEST_NAME = "manifest.json"
+_LOOK_KEYS = ("shapes", "sizes", "colors", "materials", "finish", "camera", "lights", "props", "sky", "predicates")
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,14 @@ class Manifest:
     def remedy(self) -> str:
         """What mends a missing or damaged shard."""
         return f"Repeat the 'relc {'data import' if self.seed is None else 'datagen'}' command that made the data set."
+
+    @property
+    def look(self) -> str | None:
+        """Equal for rendered sets that show the same things in the same way, however many and wherever placed."""
+        if not (world := self.config.get("world")) or self.seed is None:
+            return None
+        facts = [[world[key] for key in _LOOK_KEYS], self.config["meshes"], world["size"][0] / world["size"][1]]
+        return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
 
     def fingerprint(self, *splits: str) -> str:
         digests = "".join(shard.sha256 for split in splits for shard in self.shards_of(split))

@@ -10,12 +10,12 @@ from torch.nn.utils import parametrize
 from datagen.core.description import Clause
 from datagen.core.vocabulary import Vocabulary
 from relmodel.energy import losses
-from relmodel.energy.clauses import is_true, rival_clauses, true_clause
 from relmodel.energy.langevin import Langevin
 from relmodel.energy.network import Energy, EnergyNetwork
 from relmodel.energy.replay import ReplayBuffer
 from relmodel.energy.settings import EnergySettings
 from relmodel.training.batches import Batch, Batches
+from relmodel.training.clauses import is_true, rival_clauses, true_clause
 from relmodel.training.devices import fast_precision
 from relmodel.training.learner import Learner
 from relmodel.training.randomness import Draws

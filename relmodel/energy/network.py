@@ -49,7 +49,8 @@ class Tower(nn.Module):
         super().__init__()
         steps = [(name[0], int(name[1:])) for name in layout.split()]
         width, stride = steps[0][1], settings.stem_stride
-        self.stem = nn.Sequential(nn.Conv2d(inputs, width, 2 + stride, stride, padding=1), nn.SiLU())
+        border = (stride + 1) // 2  # Every pixel is read equally often, or samples would show a grid.
+        self.stem = nn.Sequential(nn.Conv2d(inputs, width, stride + 2 * border, stride, border), nn.SiLU())
         blocks: list[Block] = []
         for kind, after in steps:
             require(kind != "A" or after == width, f"Attention keeps the width: write A{width} in {layout!r}.")

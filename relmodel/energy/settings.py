@@ -7,8 +7,8 @@ from torch import Tensor
 
 from datagen.core.errors import require, require_range
 from relmodel.energy.augmentation import Augmentation
-from relmodel.energy.clauses import Dropout
 from relmodel.energy.network import NetworkSettings
+from relmodel.training.clauses import Dropout
 from relmodel.training.randomness import Draws
 
 

@@ -60,7 +60,7 @@ class Loop:
                 last = schedule.share_done(*position) >= 1
                 if last or position.seconds - saved.seconds >= schedule.checkpoint_seconds:
                     self._save(saved := position)
-                if last or position.seconds - previewed.seconds >= schedule.preview_seconds:
+                if self.previews and (last or position.seconds - previewed.seconds >= schedule.preview_seconds):
                     monitor.preview(position.step, self.model)
                     previewed = position
         progress(1, 1)

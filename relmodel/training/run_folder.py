@@ -23,6 +23,8 @@ class DataCard:
     world: str
     fingerprint: str  # Of the train split.
     picture_size: tuple[int, int]
+    seed: int | None = None  # This and `look` are None for imported data.
+    look: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

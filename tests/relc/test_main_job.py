@@ -34,7 +34,9 @@ def test_generate_edit_and_retrieve(toy_run):
     assert read_picture(Path("edited.jpg")).shape == (34, 34, 3)
 
     Path("captions.txt").write_text("a red square\n\n  A GREEN square.  \n", encoding="utf-8-sig", newline="\r\n")
-    rows = relc_json("retrieve", "grid.png", "-c", "a square", "--captions", "captions.txt", "--run", toy_run)["results"]
+    rows = relc_json("retrieve", "grid.png", "-c", "a square", "--captions", "captions.txt", "--run", toy_run)[
+        "results"
+    ]
     assert {row["description"] for row in rows} == {"a square", "a red square", "A GREEN square."}
     assert rows[0]["energy"] <= rows[1]["energy"] <= rows[2]["energy"]
 

@@ -48,7 +48,9 @@ def test_depth_unprojects_onto_surfaces(clevr):
 
 
 def test_left_is_left_in_the_picture(clevr):
-    pairs = [(scene.objects[a], scene.objects[b]) for scene in clevr["train"] for a, p, b in scene.relations if p == "left"]
+    pairs = [
+        (scene.objects[a], scene.objects[b]) for scene in clevr["train"] for a, p, b in scene.relations if p == "left"
+    ]
     assert np.mean([a.box[0] + a.box[2] < b.box[0] + b.box[2] for a, b in pairs]) > 0.95
 
 

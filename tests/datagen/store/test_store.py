@@ -82,7 +82,11 @@ def test_reading_a_damaged_shard_is_refused(toy, copy):
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
-    [('"format_version": 1', '"format_version": 2', "Upgrade relc"), ("{", "", "damaged"), ("train/", "../", "outside")],
+    [
+        ('"format_version": 1', '"format_version": 2', "Upgrade relc"),
+        ("{", "", "damaged"),
+        ("train/", "../", "outside"),
+    ],
 )
 def test_a_strange_manifest_is_refused(toy, copy, old, new, message):
     manifest = copy(toy.path) / "manifest.json"

@@ -1,4 +1,4 @@
-"""What a training image is paired with: one true clause, and false rivals for the ranking term."""
+"""What a training image is paired with: one true clause, and false rivals."""
 
 import random
 from collections.abc import Sequence
@@ -42,20 +42,21 @@ def true_clause(scene: Labels, dropout: Dropout, rng: random.Random) -> Clause:
 def rival_clauses(true: Clause, others: Sequence[Clause], vocabulary: Vocabulary, rng: random.Random) -> list[Clause]:
     """The clause flipped; and, in turn, another scene's, another predicate, or one changed attribute."""
     if true.predicate is None or true.object is None:
-        return [rng.choice(others), true._replace(subject=_changed(true.subject, vocabulary, rng))]
-    inverse = INVERSE.get(true.predicate)
-    flipped = (
-        true._replace(predicate=inverse)
-        if inverse in vocabulary.predicates
-        else Clause(true.object, true.predicate, true.subject)
-    )
+        return [rng.choice(others), true._replace(subject=changed_phrase(true.subject, vocabulary, rng))]
     variants = [
         rng.choice(others),
         true._replace(predicate=rng.choice(vocabulary.predicates)),
-        true._replace(subject=_changed(true.subject, vocabulary, rng)),
-        true._replace(object=_changed(true.object, vocabulary, rng)),
+        true._replace(subject=changed_phrase(true.subject, vocabulary, rng)),
+        true._replace(object=changed_phrase(true.object, vocabulary, rng)),
     ]
-    return [flipped, rng.choices(variants, weights=(1, 2, 1, 1))[0]]
+    return [flipped_clause(true, vocabulary), rng.choices(variants, weights=(1, 2, 1, 1))[0]]
+
+
+def flipped_clause(clause: Clause, vocabulary: Vocabulary) -> Clause:
+    assert clause.predicate and clause.object
+    if (inverse := INVERSE.get(clause.predicate)) in vocabulary.predicates:
+        return clause._replace(predicate=inverse)
+    return Clause(clause.object, clause.predicate, clause.subject)
 
 
 def is_true(clause: Clause, scene: Labels) -> bool:
@@ -65,7 +66,7 @@ def is_true(clause: Clause, scene: Labels) -> bool:
     return holds(description, scene.objects, scene.relations)
 
 
-def _changed(phrase: Phrase, vocabulary: Vocabulary, rng: random.Random) -> Phrase:
+def changed_phrase(phrase: Phrase, vocabulary: Vocabulary, rng: random.Random) -> Phrase:
     options = [
         (name, value)
         for name, stated in phrase._asdict().items()

@@ -1,0 +1,111 @@
+"""The detector judge: it finds objects, and derives their relations by the generator's own geometry."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from datagen.core.description import Description
+from datagen.core.geometry import RelationRules, derive_relations
+from datagen.core.logic import holds
+from datagen.core.scene import Directions, Relation, SceneObject, as_vector
+from datagen.core.vocabulary import ATTRIBUTES, Vocabulary
+from datagen.store.rows import Labels
+from relmodel.evaluation.judges.judge import Judge
+from relmodel.evaluation.judges.training import JudgeSettings
+from relmodel.evaluation.judges.trunk import STRIDE, Trunk, cell_centers
+
+VOTING_RADIUS = 1.0  # Cells this close to an object's centre vote for it: about three.
+_LEAST_VOTE, _LEAST_VOTES = 0.1, 1.0  # What a cell needs to be heard, and an object to be found.
+_SAME_OBJECT = 0.9  # Cells between two votes.
+_VIEW_AXES = Directions(right=(1.0, 0.0, 0.0), behind=(0.0, 1.0, 0.0))
+
+
+class Votes(NamedTuple):
+    """What each cell says of the object nearest to it. Every tensor is (batch, cells, ...)."""
+
+    presence: Tensor  # A logit.
+    center: Tensor  # x and y, as shares of the picture.
+    height: Tensor  # Of the object's centre above the floor, in the world's units.
+    attributes: dict[str, Tensor]  # Logits.
+
+
+class DetectorNetwork(nn.Module):
+    floor_map: Tensor
+
+    def __init__(self, settings: JudgeSettings, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        self._counts = {name: count for name in ATTRIBUTES if (count := len(vocabulary.values(name)))}
+        self.trunk = Trunk(settings.width)
+        self.head = nn.Linear(settings.width, 4 + sum(self._counts.values()))
+        self.register_buffer("floor_map", torch.zeros(place_terms(np.zeros((1, 3))).shape[1], 2))
+
+    def forward(self, images: Tensor) -> Votes:
+        features, across = self.trunk(images), images.shape[-1] // STRIDE
+        with torch.autocast(images.device.type, enabled=False):  # Positions take more digits than bfloat16 has.
+            presence, offset, height, *logits = self.head(features.float()).split([1, 2, 1, *self._counts.values()], -1)
+        center = cell_centers(across, images.device) + offset / across
+        return Votes(presence[..., 0] - 4, center, height[..., 0], dict(zip(self._counts, logits, strict=True)))
+
+
+def place_terms(places: np.ndarray) -> np.ndarray:
+    """Rows of (x, y, height) to the terms of a cubic, which is close to how a camera maps them to the floor."""
+    x, y, height = (places - (0.5, 0.5, 0)).T
+    return np.stack([x**i * y**j * height**k for k in range(2) for j in range(4) for i in range(2)], 1)
+
+
+def view_positions(scene: Labels) -> np.ndarray:
+    """(objects, 3): rightward, backward and upward. A picture shows these; the world's own axes it does not."""
+    assert scene.directions
+    axes = np.array([scene.directions.right, scene.directions.behind, (0, 0, 1)])
+    return np.array([thing.position for thing in scene.objects]) @ axes.T
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the detector makes of a picture. Positions are along the view's axes, and centres are shares of it."""
+
+    objects: tuple[SceneObject, ...]
+    relations: tuple[Relation, ...]
+
+    def satisfies(self, description: Description) -> bool:
+        return holds(description, self.objects, self.relations)
+
+
+class Detector(Judge):
+    network: DetectorNetwork
+
+    def __init__(self, settings: JudgeSettings, words: Vocabulary, _: tuple[int, int], device: torch.device) -> None:
+        super().__init__(DetectorNetwork(settings, words), settings, words, device)
+
+    def read(self, pictures: Sequence[np.ndarray], rules: RelationRules) -> list[Reading]:
+        readings = []
+        for _, images in self._passes(pictures):
+            votes = self.network(images)
+            for index in range(len(images)):
+                objects = tuple(self._objects(votes, index))
+                positions = np.array([thing.position for thing in objects])
+                relations = derive_relations(positions, _VIEW_AXES, rules, self.vocabulary.predicates)
+                readings.append(Reading(objects, relations))
+        return readings
+
+    def _objects(self, votes: Votes, index: int) -> Iterator[SceneObject]:
+        weights = votes.presence[index].sigmoid().cpu().numpy()
+        places = torch.cat([votes.center[index], votes.height[index, :, None]], 1).cpu().numpy()
+        logits = {name: values[index].cpu().numpy() for name, values in votes.attributes.items()}
+        waiting = np.argsort(-weights)[: (weights > _LEAST_VOTE).sum()]
+        while len(waiting):
+            gaps = np.linalg.norm(places[waiting, :2] - places[waiting[0], :2], axis=1) * self._side / STRIDE
+            cells, waiting = waiting[gaps < _SAME_OBJECT], waiting[gaps >= _SAME_OBJECT]
+            if weights[cells].sum() >= _LEAST_VOTES:
+                place = np.average(places[cells], 0, weights[cells])
+                floor = place_terms(place[None])[0] @ self.network.floor_map.cpu().numpy()
+                codes = {name: (weights[cells] @ values[cells]).argmax() for name, values in logits.items()}
+                yield SceneObject(
+                    **{name: self.vocabulary.values(name)[code] for name, code in codes.items()},  # type: ignore[arg-type]
+                    position=as_vector(np.append(floor, place[2])),
+                    center=as_vector(np.append(place[:2], 0)),
+                )
