@@ -22,6 +22,7 @@ from datagen.store.writer import Writer, writing
 from datagen.workers import Chunk, Job, render_chunk
 from datagen.worlds.catalog import config_path, load_config
 from datagen.worlds.config import WorldConfig
+from datagen.worlds.mesh_files import store_meshes
 from datagen.worlds.recipe import Output, Recipe
 
 MAX_SCENES = 10_000_000
@@ -99,6 +100,7 @@ def fill(
         versions=versions("relc", "bpy", "pybullet", "numpy", "scipy", "pillow", "pyarrow"),
     )
     with writing(folder, asked) as writer:
+        store_meshes(folder, recipe.own_meshes)
         if gaps := list(_find_gaps(writer, counts)):
             job = Job(recipe, device)
             with (

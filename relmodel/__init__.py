@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from datagen.core.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from relmodel.evaluation.tasks import evaluate
+    from relmodel.evaluation.evaluate import evaluate
     from relmodel.launch import train
     from relmodel.loading import load
     from relmodel.model import Model
@@ -13,5 +13,10 @@ if TYPE_CHECKING:
 __all__ = ["Model", "evaluate", "load", "train"]
 __getattr__ = lazy_names(
     __name__,
-    {"Model": "model:Model", "evaluate": "evaluation.tasks:evaluate", "load": "loading:load", "train": "launch:train"},
+    {
+        "Model": "model:Model",
+        "evaluate": "evaluation.evaluate:evaluate",
+        "load": "loading:load",
+        "train": "launch:train",
+    },
 )

@@ -3,6 +3,7 @@
 import logging
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -10,7 +11,7 @@ from datagen.core.errors import require_range
 from datagen.core.files import claim_folder
 from datagen.core.machine import versions
 from datagen.core.progress import Progress, unwatched
-from datagen.core.settings import from_plain, require_same, to_plain
+from datagen.core.settings import from_plain, read_toml, require_same, to_plain
 from datagen.store.dataset import Dataset, open_dataset
 from relmodel.families import DEFAULT_MODEL, JUDGES, family
 from relmodel.loading import RUNS
@@ -19,6 +20,7 @@ from relmodel.training.batches import Batches
 from relmodel.training.devices import choose_device, describe
 from relmodel.training.loop import Loop, has_checkpoint
 from relmodel.training.monitor import preview_descriptions
+from relmodel.training.presets import Course
 from relmodel.training.randomness import MAX_SEED
 from relmodel.training.run_folder import CONFIG_NAME, DataCard, RunConfig
 
@@ -42,54 +44,57 @@ def train(
     """Trains a model, or goes on training it, and returns its folder. The arguments are the options of `relc train`."""
     require_range("--seed", seed, 0, MAX_SEED)
     hardware, dataset, model = choose_device(device), open_dataset(data), model or DEFAULT_MODEL
-    kind, scenes = family(model), dataset.split("train")
     preset = preset or ("gpu" if hardware.type == "cuda" else "cpu")
-    settings, schedule = presets.resolve(
-        kind.settings, model, preset, dataset.manifest.world, Path(config) if config else None
-    )
-    if encoder:
-        settings = from_plain(kind.settings, to_plain(settings) | {"encoder": encoder})
+    changes: dict[str, Any] = read_toml(Path(config)) if config else {}
+    changes |= {"encoder": encoder} if encoder else {}
+    course = presets.resolve(family(model).settings, model, preset, dataset.manifest.world, changes, config)
     if minutes is not None or steps is not None:
-        schedule = replace(schedule, minutes=minutes, steps=steps)
-    scenes.require_sound(*scenes.shards)
+        course = replace(course, schedule=replace(course.schedule, minutes=minutes, steps=steps))
+    folder = Path(out or RUNS / f"{dataset.path.resolve().name}-{model}")
+    launch(course, dataset, "train", folder, seed, hardware, progress)
+    return folder
 
+
+def launch(
+    course: Course, data: Dataset, split: str, folder: Path, seed: int, device: torch.device, progress: Progress
+) -> None:
+    kind, settings, scenes = family(course.model), course.settings, data.split(split)
+    scenes.require_sound(*scenes.shards)
     asked = RunConfig(
-        model=model,
-        preset=preset,
+        model=course.model,
+        preset=course.preset,
         seed=seed,
         settings=to_plain(settings),
-        vocabulary=dataset.vocabulary,
+        vocabulary=data.vocabulary,
         data=DataCard(
-            path=str(dataset.path),
-            world=dataset.manifest.world,
-            fingerprint=dataset.manifest.fingerprint("train"),
+            path=str(data.path),
+            world=data.manifest.world,
+            split=split,
+            fingerprint=data.manifest.fingerprint(split),
             picture_size=(scenes[0].width, scenes[0].height),
-            seed=dataset.manifest.seed,
-            look=dataset.manifest.look,
+            seed=data.manifest.seed,
+            look=data.manifest.look,
         ),
         versions=versions("relc", "torch"),
     )
-    folder = Path(out or RUNS / f"{dataset.path.resolve().name}-{model}")
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         loop = Loop(
             folder=folder,
-            learner=kind.learner(settings, dataset.vocabulary, hardware),
-            model=kind.model(settings, dataset.vocabulary, asked.data.picture_size, hardware),
+            learner=kind.learner(settings, data.vocabulary, device),
+            model=kind.model(settings, data.vocabulary, asked.data.picture_size, device),
             batches=Batches(scenes, settings.image_size, seed),
             batch_size=settings.batch_size,
             average_decay=settings.average_decay,
             seed=seed,
-            previews=[] if model in JUDGES else preview_descriptions(dataset.get("val") or scenes),
+            previews=[] if course.model in JUDGES else preview_descriptions(data.get("val") or scenes),
         )
     with claim_folder(folder, CONFIG_NAME):
         _adopt(folder, asked)
-        _log.info(
-            "Training %s into %s: the %s preset on %s, for %s.", model, folder, preset, describe(hardware), schedule
-        )
-        position = loop.run(schedule, progress)
+        plan = f"the {course.preset} preset on {describe(device)}, for {course.schedule}"
+        _log.info("Training %s into %s: %s.", course.model, folder, plan)
+        position = loop.run(course.schedule, progress)
     _log.info("%s has trained for %s steps in %.1f minutes.", folder, f"{position.step:,}", position.seconds / 60)
-    return folder
 
 
 def _adopt(folder: Path, asked: RunConfig) -> None:

@@ -5,36 +5,57 @@ from pathlib import Path
 
 import torch
 
-from datagen.core.errors import require
+from datagen.core.errors import RelcError, require, require_choice
 from datagen.core.settings import from_plain
-from relmodel.families import family
+from relc_assets import ASSETS
+from relmodel.families import JUDGES, family
 from relmodel.model import Model
 from relmodel.training.devices import choose_device
-from relmodel.training.run_folder import WEIGHTS_NAME, RunConfig, load_weights
+from relmodel.training.learner import TrainedModel
+from relmodel.training.run_folder import CONFIG_NAME, WEIGHTS_NAME, RunConfig, load_weights
 
-RUNS = Path("runs")
+RUNS, SHIPPED = Path("runs"), ASSETS / "pretrained"
+PRETRAINED = "pretrained:"
 _log = logging.getLogger("relc")
 
 
 def load(run: str | Path | None = None, device: str = "auto") -> Model:
     """The averaged weights of a run: by default the newest under runs/."""
-    hardware, folder = choose_device(device), find_run(run)
+    choose_device(device)
+    folder = find_run(run)
+    require(not _is_judge(folder), f"{run} is a judge, not a model. Give it to 'relc eval --judge'.")
+    return load_any(folder, device)
+
+
+def load_any(run: str | Path, device: str) -> TrainedModel:
+    """A model or a judge."""
+    folder = find_run(run)
     config = RunConfig.read(folder)
     kind = family(config.model)
     with torch.random.fork_rng(devices=[]):  # Building a network draws weights; the caller's generator stays as it is.
-        model = kind.model(
-            from_plain(kind.settings, config.settings), config.vocabulary, config.data.picture_size, hardware
-        )
+        settings: object = from_plain(kind.settings, config.settings)
+        model = kind.model(settings, config.vocabulary, config.data.picture_size, choose_device(device))
     load_weights(folder, model.network)
     return model
 
 
+def shipped_runs() -> dict[str, Path]:
+    """By the name that --run and --judge take."""
+    return {f"{PRETRAINED}{path.parent.name}": path.parent for path in sorted(SHIPPED.glob(f"*/{CONFIG_NAME}"))}
+
+
 def find_run(run: str | Path | None) -> Path:
+    if str(run).startswith(PRETRAINED):
+        require_choice("shipped run", str(run), shipped_runs())
+        return shipped_runs()[str(run)]
     if run is not None:
-        require(not str(run).startswith("pretrained:"), "This version ships no weights. Make a run with 'relc train'.")
         return Path(run)
-    found = list(RUNS.glob(f"*/{WEIGHTS_NAME}"))
-    require(found, f"There is no run under {RUNS}/. Make one with 'relc train', or name one with --run.")
-    newest = max(found, key=lambda path: path.stat().st_mtime_ns).parent
-    _log.info("Using the newest run, %s.", newest)
-    return newest
+    for weights in sorted(RUNS.glob(f"*/{WEIGHTS_NAME}"), key=lambda path: -path.stat().st_mtime_ns):
+        if not _is_judge(weights.parent):
+            _log.info("Using the newest run, %s.", weights.parent)
+            return weights.parent
+    raise RelcError(f"There is no run under {RUNS}/. Make one with 'relc train', or name one with --run.")
+
+
+def _is_judge(folder: Path) -> bool:
+    return RunConfig.read(folder).model in JUDGES

@@ -34,6 +34,12 @@ def clevr(blender, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def judged(blender, tmp_path_factory):
+    """Shared, so not to be changed. The shipped judges fit it."""
+    return datagen.build("clevr", 4, tmp_path_factory.mktemp("judged"), val_n=0, test_n=60, size=80)
+
+
+@pytest.fixture(scope="session")
 def toy(tmp_path_factory):
     """Shared, so not to be changed."""
     counts = {"train": 60, "val": 10, "test": 40}

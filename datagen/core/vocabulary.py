@@ -1,5 +1,6 @@
 """The words of a world."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 SPLITS = ("train", "val", "test")
@@ -20,6 +21,12 @@ class Vocabulary:
 
     def values(self, attribute: str) -> tuple[str, ...]:
         return getattr(self, f"{attribute}s")
+
+    def lacks(self, needed: "Vocabulary", attributes: Sequence[str] = ATTRIBUTES) -> str:
+        """The first few predicates and values of `attributes` that only `needed` has, ready for a message."""
+        kinds = (*attributes, "predicate")
+        unknown = [word for kind in kinds for word in needed.values(kind) if word not in self.values(kind)]
+        return ", ".join(map(repr, unknown[:5]))
 
 
 CLEVR_WORDS = Vocabulary(

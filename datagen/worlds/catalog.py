@@ -27,7 +27,9 @@ def load_config(world: str | None, config: str | Path | None = None) -> WorldCon
     require(world in (None, base), f"{config} builds on the world {base!r}, not on {world!r}.")
     if base is None:
         # A world of one's own has only the colours that it lists.
-        start = _shipped("stage") | {"name": Path(str(config)).stem} | ({"colors": {}} if "colors" in changes else {})
+        start = _shipped("stage") | {"name": Path(str(config)).stem}
+        if "colors" in changes:
+            del start["colors"]
     else:
         require_choice("world", str(base), WORLDS)
         start = _shipped(base)

@@ -14,7 +14,7 @@ from datagen.core.parser import parse
 from datagen.core.settings import from_plain, to_plain
 from datagen.worlds.config import WorldConfig
 from datagen.worlds.designs import assemble, shipped_designs
-from datagen.worlds.mesh_files import SUFFIXES, read_mesh
+from datagen.worlds.mesh_files import SUFFIXES, read_mesh, restore_meshes
 
 MIN_SIDE, MAX_SIDE = 16, 4096
 
@@ -61,8 +61,10 @@ class Recipe:
         return cls(world, output, meshes)
 
     @classmethod
-    def from_settings(cls, settings: dict[str, Any]) -> "Recipe":
-        return cls(from_plain(WorldConfig, settings.get("world")), from_plain(Output, settings.get("output")))
+    def stored(cls, folder: Path, settings: dict[str, Any]) -> "Recipe":
+        """The recipe of the data set in `folder`, whose manifest has these settings."""
+        meshes = restore_meshes(folder, list(settings["meshes"]))
+        return cls(from_plain(WorldConfig, settings.get("world")), from_plain(Output, settings.get("output")), meshes)
 
     @cached_property
     def settings(self) -> dict[str, Any]:

@@ -42,6 +42,7 @@ class EnergyLearner(Learner):
     def learn(self, batch: Batch, seed: int) -> dict[str, float]:
         rng, draws = random.Random(seed), Draws(seed, self._device)
         images = self._shifted(batch.images, rng).to(self._device)
+        images = (images + self._settings.data_noise * draws.normal(images.shape)).clamp(0, 1)
         clauses = [true_clause(scene, self._settings.dropout, rng) for scene in batch.scenes]
         with parametrize.cached(), fast_precision(self._device):
             terms = self._terms(images, batch, clauses, rng, draws)

@@ -31,6 +31,7 @@ class NetworkSettings:
     normalize: bool = True  # Spectral norm and GroupNorm.
     stem_stride: int = 1  # Above 1, a tower's first convolution already shrinks the image.
     input_gain: float = 0.0  # An aid: above 0, the input is this times the image's difference from the mean image.
+    output_gain: float = 1.0  # An aid, above 1: it makes up for how little of the pooled picture an object covers.
     coordinates: bool = False  # An aid: each pixel's column and row are inputs too.
 
     def __post_init__(self) -> None:
@@ -42,6 +43,7 @@ class NetworkSettings:
         require_range("condition_width", self.condition_width, 1, 4096)
         require_range("stem_stride", self.stem_stride, 1, 4)
         require_range("input_gain", self.input_gain, 0, 1000)
+        require_range("output_gain", self.output_gain, 0.001, 1000)
 
 
 class Tower(nn.Module):
@@ -99,7 +101,7 @@ class EnergyNetwork(nn.Module):
             for level, (tower, modulation) in enumerate(zip(self.towers, modulations, strict=True)):
                 seen = halve(seen) if level else seen
                 energies.append(tower(seen, modulation))
-            return torch.stack(energies).sum(0)
+            return self._settings.output_gain * torch.stack(energies).sum(0)
 
         return energy
 

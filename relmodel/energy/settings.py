@@ -21,19 +21,24 @@ class ChainSettings:
     step_limit: float = 1.0  # An aid, below 1: the most that a pixel moves in a step.
     noise: float = 0.005
     start: Literal["noise", "mean"] = "noise"  # An aid, "mean": fresh chains start near the mean image.
+    start_noise: float = 0.03  # How near.
     fresh_share: float = 0.001  # The others start from the replay buffer.
     replay_size: int = 10_000
 
     def __post_init__(self) -> None:
         for key in ("count", "steps", "replay_size"):
             require_range(key, getattr(self, key), 1, 100_000)
-        for key in ("share", "step_limit", "noise", "fresh_share"):
+        for key in ("share", "step_limit", "noise", "start_noise", "fresh_share"):
             require_range(key, getattr(self, key), 0, 1)
         require(self.step_size > 0, "step_size must be above 0.")
 
     def fresh(self, count: int, mean_image: Tensor, draws: Draws) -> Tensor:
         shape = (count, *mean_image.shape)
-        return draws.uniform(shape) if self.start == "noise" else (mean_image + 0.03 * draws.normal(shape)).clamp(0, 1)
+        return (
+            draws.uniform(shape)
+            if self.start == "noise"
+            else (mean_image + self.start_noise * draws.normal(shape)).clamp(0, 1)
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,6 +78,7 @@ class EnergySettings:
     gradient_limit: float = 0.5
     average_decay: float = 0.999
     shift: int = 0  # An aid: real images are moved by up to this many pixels.
+    data_noise: float = 0.0  # An aid: real images get noise too, so that it does not give the chains away.
     network: NetworkSettings = NetworkSettings()
     chains: ChainSettings = ChainSettings()
     sampling: SamplingSettings = SamplingSettings()
@@ -91,5 +97,6 @@ class EnergySettings:
             ("average_decay", self.average_decay),
         ):
             require_range(key, value, 0, 0.999999)
+        require_range("data_noise", self.data_noise, 0, 1)
         require_range("shift", self.shift, 0, self.image_size // 2)
         require(self.chains.share == 1 or self.loss.ranking, "chains.share below 1 needs loss.ranking above 0.")

@@ -17,7 +17,7 @@ from datagen.store.rows import Labels
 class Truth:
     def __init__(self, scene: Labels, manifest: Manifest) -> None:
         self.scene = scene
-        self._predicates = manifest.vocabulary.predicates
+        self.predicates = manifest.vocabulary.predicates
         self._margin = manifest.rules.margin if manifest.rules else 0.0
         self._leads = None
         if manifest.rules and scene.directions:
@@ -43,11 +43,11 @@ class Truth:
     def false_predicates(self, subject: int, other: int) -> set[str]:
         """Those that are neither true of the pair nor undecided."""
         if self._leads:
-            return {name for name in self._predicates if self._leads[name][subject, other] < -self._margin}
+            return {name for name in self.predicates if self._leads[name][subject, other] < -self._margin}
         listed = {name for a, name, b in self.scene.relations if (a, b) == (subject, other)}
         # Without positions, a spatial predicate is known to fail only where its inverse holds.
         return {
-            name for name in self._predicates if name not in listed and (name not in INVERSE or INVERSE[name] in listed)
+            name for name in self.predicates if name not in listed and (name not in INVERSE or INVERSE[name] in listed)
         }
 
     def _is_clear(self, relation: Relation) -> bool:

@@ -1,106 +1,66 @@
-"""The tasks, and running them on any model."""
+"""The tasks: what each asks of a model and of a scene."""
 
-import itertools
-import logging
-import statistics
-from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
-from datagen.core.errors import RelcError, require, require_choice, require_range
-from datagen.core.pictures import read_picture
-from datagen.core.progress import Progress, unwatched
-from datagen.core.vocabulary import Vocabulary
-from datagen.store.dataset import Dataset, open_dataset
-from relmodel.evaluation.rates import rate
-from relmodel.evaluation.retrieval import Question, Ranking
-from relmodel.model import Model
+from datagen.core.vocabulary import ATTRIBUTES, Vocabulary
+from datagen.store.dataset import Dataset
+from relmodel.evaluation import picture_tasks, ranking_tasks
+from relmodel.evaluation.cases import Case
+from relmodel.evaluation.statements import Truth
+from relmodel.evaluation.trial import Scores, Trial
 
-ZERO_SHOT_TASK, ZERO_SHOT_WORLD = "zero-shot", "zeroshot"
+CONTROLS, ZERO_SHOT_TASK, ZERO_SHOT_WORLD = "judge", "zero-shot", "zeroshot"
+
+
+@dataclass(frozen=True)
+class Task:
+    run: Callable[[Trial], Scores]
+    metric: str  # Its headline.
+    ability: str | None  # What `Contestant.can` has to allow. None: it needs no model.
+    relations: tuple[int, ...] = (1, 2, 3)  # Unless --relations says otherwise.
+    judged: bool = False
+    attributes: Sequence[str] = ATTRIBUTES
+    accepts: Callable[[Case], bool] = bool
+
+    @property
+    def samples(self) -> bool:
+        return self.ability in ("generate", "edit")
+
+    def cases(self, data: Dataset, split: str, count: int, most: int) -> list[Case]:
+        """One for each scene that can supply `count` relations, in the order of the scenes."""
+        cases: list[Case] = []
+        for row in data.split(split).rows():
+            truth = Truth(row.labels, data.manifest)
+            if relations := truth.pick(count, self.attributes):
+                case = Case(len(cases), truth, row.image, relations, self.attributes)
+                cases += [case] * self.accepts(case)
+            if len(cases) == most:
+                break
+        return cases
+
+    def unreadable(self, known: Vocabulary | None, needed: Vocabulary) -> str | None:
+        """Why a model that knows these words cannot read the task's descriptions, if it cannot."""
+        if known and (unknown := known.lacks(needed, self.attributes)):
+            return f"the model does not know {unknown}. Use a run that was trained on these words."
+        return None
+
+
 TASKS = {
-    "retrieval": Ranking("top1", relations=3),
-    "flipped": Ranking("accuracy", relations=1, flipped_only=True),
-    ZERO_SHOT_TASK: Ranking("top1", relations=3, attributes=("color",), objects=3),
+    "generation": Task(picture_tasks.generation, "accuracy", "generate", judged=True),
+    "editing": Task(picture_tasks.editing, "accuracy", "edit", judged=True),
+    "retrieval": Task(ranking_tasks.retrieval, "top1", "rank", (3,), accepts=ranking_tasks.has_false_description),
+    "flipped": Task(ranking_tasks.flipped, "accuracy", "rank", (1,), accepts=ranking_tasks.has_inverses),
+    "equivalence": Task(ranking_tasks.equivalence, "accuracy", "rank", (1,), accepts=ranking_tasks.has_inverses),
+    ZERO_SHOT_TASK: Task(
+        ranking_tasks.retrieval,
+        "top1",
+        "rank",
+        (3,),
+        attributes=("color",),
+        accepts=lambda case: len(case.scene.objects) == 3 and ranking_tasks.has_false_description(case),
+    ),
+    "similarity": Task(picture_tasks.similarity, "rsim", "generate", judged=True),
+    "quality": Task(picture_tasks.quality, "fd_dinov2", "generate"),
+    CONTROLS: Task(picture_tasks.controls, "ceiling", None, judged=True),
 }
-MAX_DESCRIPTIONS, MAX_RELATIONS, MAX_CANDIDATES = 100_000, 20, 10_000
-_log = logging.getLogger("relc")
-
-
-def evaluate(
-    model: Model,
-    data: str | Path | Dataset,
-    tasks: Sequence[str] | None = None,
-    *,
-    n: int = 500,
-    split: str = "test",
-    relations: Sequence[int] | None = None,
-    progress: Progress = unwatched,
-) -> list[dict[str, Any]]:
-    """The rows that `relc eval --json` prints. Without `tasks`, it runs all that the model and the data allow."""
-    dataset = open_dataset(data)
-    dataset.split(split)
-    tasks = [tasks] if isinstance(tasks, str) else tasks
-    check_options(tasks or (), n, relations or ())
-    usual = [name for name in TASKS if (name == ZERO_SHOT_TASK) == (dataset.manifest.world == ZERO_SHOT_WORLD)]
-
-    cells, refusals = {}, []
-    for name in tasks or usual:
-        for count in relations or [TASKS[name].relations]:
-            if refusal := _refusal(model, name, dataset, count):
-                refusals.append(f"The task {name} cannot run: {refusal}")
-            elif questions := list(itertools.islice(TASKS[name].questions(dataset, split, count), n)):
-                cells[name, count] = questions
-            else:
-                wanted = f"{count} clear relation{'s' * (count > 1)} on different pairs"
-                refusals.append(f"The task {name} cannot run: no {split} scene of {dataset.path} has {wanted}.")
-    if refusals and (tasks or not cells):
-        raise RelcError(refusals[0])
-    for refusal in refusals:
-        _log.info("%s", refusal)
-
-    results: list[dict[str, Any]] = []
-    done, total = itertools.count(1), sum(map(len, cells.values()))
-    for (name, count), questions in cells.items():
-        if len(questions) < n:
-            _log.info("The scenes run out: %s has %d descriptions, not %d.", name, len(questions), n)
-        hits = []
-        for question in questions:
-            hits.append(question.is_answered_by(model, read_picture(question.row.image)))
-            progress(next(done), total)
-        results.append(_row(name, count, questions, hits) | {"split": split})
-    return results
-
-
-def check_options(tasks: Sequence[str], n: int, relations: Sequence[int]) -> None:
-    require_range("--n", n, 1, MAX_DESCRIPTIONS)
-    for count in relations:
-        require_range("--relations", count, 1, MAX_RELATIONS)
-    for name in tasks:
-        require_choice("task", name, TASKS)
-    require(ZERO_SHOT_TASK not in tasks or max(relations, default=0) <= 3, "zero-shot has 3 relations at most.")
-
-
-def missing_words(model: Model, name: str, vocabulary: Vocabulary) -> str | None:
-    """Why the model cannot read the task's descriptions, if it cannot."""
-    if model.vocabulary is None:
-        return None
-    pairs = [
-        (vocabulary.values(kind), model.vocabulary.values(kind)) for kind in (*TASKS[name].attributes, "predicate")
-    ]
-    unknown = [word for needed, known in pairs for word in needed if word not in known]
-    if not unknown:
-        return None
-    return f"the model does not know {', '.join(map(repr, unknown[:5]))}. Use a run that was trained on these words."
-
-
-def _refusal(model: Model, name: str, data: Dataset, count: int) -> str | None:
-    if name == ZERO_SHOT_TASK and data.manifest.world != ZERO_SHOT_WORLD:
-        return f"it needs scenes of the {ZERO_SHOT_WORLD} world, and {data.path} holds {data.manifest.world}."
-    if not TASKS[name].flipped_only and len(data.vocabulary.predicates) ** count > MAX_CANDIDATES:
-        return f"{count} relations make more than {MAX_CANDIDATES:,} candidates. Lower --relations."
-    return missing_words(model, name, data.vocabulary)
-
-
-def _row(name: str, count: int, questions: list[Question], hits: list[bool]) -> dict[str, Any]:
-    chance = statistics.fmean(question.chance for question in questions)
-    return {"task": name, "metric": TASKS[name].metric, "relations": count, **rate(hits), "chance": chance}

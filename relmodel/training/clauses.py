@@ -40,16 +40,16 @@ def true_clause(scene: Labels, dropout: Dropout, rng: random.Random) -> Clause:
 
 
 def rival_clauses(true: Clause, others: Sequence[Clause], vocabulary: Vocabulary, rng: random.Random) -> list[Clause]:
-    """The clause flipped; and, in turn, another scene's, another predicate, or one changed attribute."""
+    """One with another predicate, mostly the flipped one; and another scene's, or one with a changed attribute."""
     if true.predicate is None or true.object is None:
         return [rng.choice(others), true._replace(subject=changed_phrase(true.subject, vocabulary, rng))]
-    variants = [
+    repredicated = [flipped_clause(true, vocabulary), true._replace(predicate=rng.choice(vocabulary.predicates))]
+    recast = [
         rng.choice(others),
-        true._replace(predicate=rng.choice(vocabulary.predicates)),
         true._replace(subject=changed_phrase(true.subject, vocabulary, rng)),
         true._replace(object=changed_phrase(true.object, vocabulary, rng)),
     ]
-    return [flipped_clause(true, vocabulary), rng.choices(variants, weights=(1, 2, 1, 1))[0]]
+    return [rng.choices(repredicated, weights=(3, 1))[0], rng.choice(recast)]
 
 
 def flipped_clause(clause: Clause, vocabulary: Vocabulary) -> Clause:

@@ -1,5 +1,6 @@
 """A preset, the data's world and a user's config, merged into a model's settings and a schedule."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,18 +31,31 @@ class Schedule:
         return " or ".join(f"{value:,.10g} {unit}{'s' * (value != 1)}" for value, unit in limits if value)
 
 
-def resolve(kind: type, model: str, preset: str, world: str, config: Path | None) -> tuple[Any, Schedule]:
+@dataclass(frozen=True)
+class Course:
+    """What is trained, how, and for how long."""
+
+    model: str
+    preset: str
+    settings: Any
+    schedule: Schedule
+
+
+def resolve(
+    kind: type, model: str, preset: str, world: str, changes: Mapping[str, Any], source: str | Path | None = None
+) -> Course:
+    """`source` is the file that `changes` came from."""
     presets = read_toml(ASSETS / "presets" / f"{model}.toml")
     require_choice("preset", preset, presets)
     table = presets[preset]
     for_world = table.pop("worlds", {}).get(world, {})
-    changes = read_toml(config) if config else {}
+    table = merge(table, for_world)
     if isinstance(changes.get("schedule"), dict) and changes["schedule"].keys() & {"minutes", "steps"}:
         table["schedule"] = {key: value for key, value in table["schedule"].items() if key not in ("minutes", "steps")}
-    table = merge(merge(table, for_world), changes)
+    table = merge(table, changes)
     try:
         schedule = from_plain(Schedule, table.pop("schedule", {}), "schedule")
         require(schedule.minutes or schedule.steps, "schedule needs minutes or steps.")
-        return from_plain(kind, table), schedule
+        return Course(model, preset, from_plain(kind, table), schedule)
     except RelcError as error:
-        raise RelcError(f"{config}: {error}") from None
+        raise RelcError(f"{source}: {error}" if source else str(error)) from None

@@ -21,7 +21,8 @@ CONFIG_NAME, WEIGHTS_NAME, STATE_NAME = "config.json", "weights.safetensors", "s
 class DataCard:
     path: str  # As it was given.
     world: str
-    fingerprint: str  # Of the train split.
+    split: str = "train"  # A judge may have trained on val.
+    fingerprint: str  # Of that split.
     picture_size: tuple[int, int]
     seed: int | None = None  # This and `look` are None for imported data.
     look: str | None = None
@@ -92,6 +93,11 @@ def restore(folder: Path, learner: Learner, average: nn.Module) -> Position:
             moments.setdefault(int(index), {})[name] = tensor.clone()
         optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
     return Position(int(facts["step"]), facts["seconds"])
+
+
+def steps_trained(folder: Path) -> int:
+    path = folder / WEIGHTS_NAME
+    return int(read_tensors(path, f"Delete {folder}.")[1]["step"]) if path.exists() else 0
 
 
 def load_weights(folder: Path, network: nn.Module) -> None:

@@ -17,7 +17,7 @@ from datagen.core.files import write_bytes
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], facts: Mapping[str, float]) -> None:
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
     text = json.dumps(facts)
-    write_bytes(path, save(plain, {"facts": text, "crc32": _checksum(plain, text)}))
+    write_bytes(path, save(plain, {"facts": text, "crc32": checksum(plain, text)}))
 
 
 def read_tensors(path: Path, remedy: str) -> tuple[dict[str, Tensor], dict[str, float]]:
@@ -29,13 +29,13 @@ def read_tensors(path: Path, remedy: str) -> tuple[dict[str, Tensor], dict[str, 
             metadata = file.metadata() or {}
     except SafetensorError as error:
         raise RelcError(damaged) from error
-    require(metadata.get("crc32") == _checksum(tensors, metadata.get("facts", "")), damaged)
+    require(metadata.get("crc32") == checksum(tensors, metadata.get("facts", "")), damaged)
     return tensors, json.loads(metadata["facts"])
 
 
-def _checksum(tensors: Mapping[str, Tensor], facts: str) -> str:
+def checksum(tensors: Mapping[str, Tensor], facts: str = "") -> str:
     value = zlib.crc32(facts.encode())
     for name in sorted(tensors):
-        content = tensors[name].flatten().view(torch.uint8).numpy().data
+        content = tensors[name].cpu().contiguous().flatten().view(torch.uint8).numpy().data
         value = zlib.crc32(content, zlib.crc32(name.encode(), value))
     return f"{value:08x}"

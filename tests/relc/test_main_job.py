@@ -66,7 +66,7 @@ def test_learning_works_where_the_render_libraries_are_absent(toy):
         "import sys; sys.modules.update(dict.fromkeys(['bpy', 'pybullet', 'ijson', 'trimesh', 'distributed']))\n"
         "from relc.main import main\n"
         f"main(['train', '--data', {str(toy.path)!r}, '--preset', 'tiny', '--steps', '1'], standalone_mode=False)\n"
-        "main(['eval', '--n', '2'], standalone_mode=False)\n"
+        "main(['eval', '--n', '2', '--task', 'retrieval', '--task', 'generation'], standalone_mode=False)\n"
         "main(['bench'])"
     )
     assert result.returncode == 0, result.stderr

@@ -44,7 +44,9 @@ def _row(index, vocabulary, rng):
     for color, slot in zip(vocabulary.colors, slots.tolist(), strict=True):
         x, y = slot * SQUARE, int(rng.integers(4, 9))
         pixels[y : y + SQUARE, x : x + SQUARE] = COLORS[color]
-        objects.append(SceneObject("square", color=color, position=(float(slot), 0.0, 0.0)))
+        objects.append(
+            SceneObject("square", color=color, position=(float(slot), 0.0, 0.5), center=(x + 2.0, y + 2.0, 1.0))
+        )
     positions = [thing.position for thing in objects]
     relations = derive_relations(positions, DIRECTIONS, RelationRules(), vocabulary.predicates)
     labels = Labels(

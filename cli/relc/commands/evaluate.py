@@ -1,22 +1,33 @@
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from datagen.core.errors import require
 from datagen.core.vocabulary import SPLITS
 from relc import options
-from relc.output import print_json, print_table, watching
+from relc.output import note, print_json, print_table, watching
+
+if TYPE_CHECKING:
+    from relmodel.evaluation.contestant import Contestant
+    from relmodel.evaluation.plan import Cell, Plan
+
+_TASKS = "generation, editing, retrieval, flipped, equivalence, zero-shot, similarity, quality or judge"
 
 
 @click.command("eval")
 @click.option("--run", "runs", multiple=True, help="A run's folder. Repeatable. By default the newest under runs/.")
-@click.option("--data", type=options.PATH, help="By default the data set that the run was trained on.")
-@click.option("--task", "tasks", multiple=True, help="retrieval, flipped or zero-shot. Repeatable.")
+@click.option("--data", type=options.PATH, help="By default what the run was trained on, or else data/clevr.")
+@click.option("--task", "tasks", multiple=True, help=f"{_TASKS}. Repeatable. By default all that are possible.")
 @click.option("--zero-shot", is_flag=True, help="Run that task alone, on data/zeroshot, rendering what it needs.")
 @click.option("--relations", type=options.Numbers("1,2,3", ",", False), help="Relations in a description.")
-@click.option("--n", type=int, default=500, show_default=True, help="Descriptions, one from each scene.")
+@click.option("--n", type=int, help="Descriptions, one from each scene. By default 500, or fewer for a slow sampler.")
 @click.option("--split", type=options.choice(*SPLITS), default="test", show_default=True, help="Tune on val.")
+@click.option("--judge", "judges", multiple=True, help="A judge's run, in place of the usual ones. Repeatable.")
+@click.option("--out", type=options.PATH, metavar="DIR", help="Gets results.json and report.html, and lets it resume.")
+@click.option("--prompts", type=options.PATH, metavar="FILE", help="Write the test descriptions, as JSON Lines.")
+@click.option("--images", type=options.PATH, metavar="DIR", help="Score <id>.png or .jpg, made from those by anything.")
 @options.device
 @options.as_json
 def command(
@@ -25,46 +36,87 @@ def command(
     tasks: tuple[str, ...],
     zero_shot: bool,
     relations: tuple[int, ...] | None,
-    n: int,
-    split: str,
-    device: str,
+    out: Path | None,
+    prompts: Path | None,
+    images: Path | None,
     as_json: bool,
+    **settings: Any,
 ) -> None:
-    """Measure a model on held-out scenes, with chance levels and 95% intervals.
+    """Measure models on held-out scenes, with controls and 95% intervals.
 
     \b
     Examples:
       relc eval --zero-shot
-      relc eval --run runs/clevr-ebm --task retrieval --json
+      relc eval --run runs/a --run runs/b --out report
+      relc eval --prompts prompts.jsonl     # then make pictures with any system, and:
+      relc eval --images pictures
     """
-    from relc.zero_shot_scenes import zero_shot_scenes
-    from relmodel.evaluation.tasks import ZERO_SHOT_TASK, check_options, evaluate
+    from relc.extra_scenes import judge_scenes
+    from relmodel.evaluation import table
+    from relmodel.evaluation.evaluate import REPORT_NAME, compare
+    from relmodel.evaluation.judges.seating import Workshop
+    from relmodel.evaluation.plan import Plan
+    from relmodel.evaluation.tasks import CONTROLS, ZERO_SHOT_TASK
+
+    tasks = tuple(name.lower() for name in tasks)
+    require(not zero_shot or set(tasks) <= {ZERO_SHOT_TASK}, "--zero-shot runs that task alone. Drop it, or --task.")
+    require(not zero_shot or not (images or prompts), "--zero-shot ranks descriptions. Drop --images and --prompts.")
+    require(images or not prompts or not out, "--prompts only writes descriptions. Add --images, or drop --out.")
+    plan = Plan(tasks=(ZERO_SHOT_TASK,) if zero_shot else tasks, relations=relations or (), **settings)
+    needs_run = not (prompts or images or set(plan.tasks) == {CONTROLS})
+    contestants, data = _contestants(runs or [None] * needs_run, None if zero_shot else data, plan)
+
+    if prompts or images:
+        from relmodel.evaluation.prompts import ImageFolder, prompt_cases, require_same_prompts, write_prompts
+
+        cases = prompt_cases(data, plan)
+        if prompts and not images:
+            write_prompts(prompts, cases)
+            told = f"Wrote {len(cases):,} descriptions to {prompts}. Make <id>.png for each, and use --images."
+            print_json({"prompts": str(prompts), "n": len(cases)}) if as_json else click.echo(told)
+            return
+        if prompts:
+            require_same_prompts(prompts, cases)
+        assert images
+        contestants.append(ImageFolder(images, cases))
+    cells = _cells(contestants, data, plan)
+    if images and not runs and not tasks:
+        cells = [cell for cell in cells if cell.task in ("generation", "similarity", "quality", CONTROLS)]
+
+    with watching("Evaluating") as progress:
+        rows = compare(contestants, cells, plan, out, Workshop(judge_scenes, watching), progress)
+    if as_json:
+        print_json({"results": rows})
+    else:
+        print_table(table.HEADERS, list(map(table.cells, rows)))
+        for remark in table.remarks(rows):
+            click.echo(remark)
+    if out:
+        note(f"The report is {out / REPORT_NAME}.")
+
+
+def _contestants(runs: Any, data: Path | None, plan: "Plan") -> tuple[list["Contestant"], Path]:
+    """The runs' models, and the data set that they meet on."""
+    from relmodel.evaluation.contestant import Contestant
     from relmodel.loading import find_run, load
     from relmodel.training.run_folder import RunConfig
 
-    require(not zero_shot or set(tasks) <= {ZERO_SHOT_TASK}, "--zero-shot runs that task alone. Drop it, or --task.")
-    tasks = (ZERO_SHOT_TASK,) if zero_shot else tuple(dict.fromkeys(tasks))
-    check_options(tasks, n, relations or ())
-    on_data = [name for name in tasks if name != ZERO_SHOT_TASK]
-    models = {folder: load(folder, device) for folder in map(find_run, runs or [None])}
-
-    results: list[dict[str, Any]] = []
-    for folder, model in models.items():
-        jobs = [(data or Path(RunConfig.read(folder).data.path), on_data)] if on_data or not tasks else []
-        if ZERO_SHOT_TASK in tasks:
-            jobs.append((zero_shot_scenes(model, None if zero_shot else data, n, split, relations), [ZERO_SHOT_TASK]))
-        for scenes, names in jobs:
-            with watching("Evaluating") as progress:
-                rows = evaluate(model, scenes, names, n=n, split=split, relations=relations, progress=progress)
-            results += [row | {"run": str(folder), "data": str(scenes)} for row in rows]
-    if as_json:
-        print_json({"results": results})
-    else:
-        print_table(
-            ["run", "task", "metric", "relations", "value", "95% interval", "chance", "n"], list(map(_cells, results))
-        )
+    names = list(dict.fromkeys(run or str(find_run(None)) for run in runs))
+    contestants = [Contestant(name, load(name, plan.device)) for name in names]
+    trained_on = list(dict.fromkeys(RunConfig.read(find_run(name)).data.path for name in names))
+    if len(trained_on) > 1 and not data:
+        note(f"The runs were trained on different data. All are scored on {trained_on[0]}; --data names another.")
+    return contestants, data or Path(trained_on[0] if trained_on else "data/clevr")
 
 
-def _cells(row: dict[str, Any]) -> list[object]:
-    rates = [f"{row['value']:.1%}", f"{row['low']:.1%} to {row['high']:.1%}", f"{row['chance']:.1%}"]
-    return [row["run"], row["task"], row["metric"], row["relations"], *rates, row["n"]]
+def _cells(contestants: list["Contestant"], data: Path, plan: "Plan") -> list["Cell"]:
+    from datagen.store.dataset import open_dataset
+    from relc.extra_scenes import zero_shot_scenes
+    from relmodel.evaluation.tasks import ZERO_SHOT_TASK
+
+    others = [name for name in plan.tasks if name != ZERO_SHOT_TASK]
+    cells = replace(plan, tasks=others).cells(open_dataset(data)) if others or not plan.tasks else []
+    if ZERO_SHOT_TASK in plan.tasks:
+        unseen = zero_shot_scenes([each.vocabulary for each in contestants], data, plan)
+        cells += replace(plan, tasks=[ZERO_SHOT_TASK]).cells(open_dataset(unseen))
+    return cells

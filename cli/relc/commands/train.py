@@ -10,7 +10,7 @@ from relc.output import watching
 @click.command("train")
 @click.option("--data", type=options.PATH, default=Path("data/clevr"), show_default=True)
 @click.option("--out", type=options.PATH, help="By default runs/<name of the data>-<model>.")
-@click.option("--model", help="ebm, the paper's energy model.")
+@click.option("--model", help="ebm, the paper's energy model; or a judge for 'relc eval': judge or classifier.")
 @click.option("--encoder", help="How the model reads a description: learned.")
 @click.option("--preset", type=options.choice("tiny", "cpu", "gpu", "paper"), help="By default it follows the device.")
 @click.option("--minutes", type=float, help="Stop after this long, in total. By default the preset's length.")
@@ -31,4 +31,5 @@ def command(**arguments: Any) -> None:
 
     with watching("Training") as progress:
         folder = train(**arguments, progress=progress)
-    click.echo(f"The run is {folder}. Its sample grids are in {folder / 'samples'}.")
+    grids = folder / "samples"
+    click.echo(f"The run is {folder}." + f" Its sample grids are in {grids}." * grids.exists())

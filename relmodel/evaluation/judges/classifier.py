@@ -30,7 +30,7 @@ class ClassifierNetwork(nn.Module):
     def __init__(self, settings: JudgeSettings, vocabulary: Vocabulary) -> None:
         super().__init__()
         words = [(name, word) for name in ATTRIBUTES for word in vocabulary.values(name)]
-        self._words = {word: code for code, word in enumerate(words)}
+        self._words: dict[tuple[str, str | None], int] = {word: code for code, word in enumerate(words)}
         self._counts = [len(vocabulary.values(name)) for name in ATTRIBUTES]
         self._predicates = {word: code for code, word in enumerate((*vocabulary.predicates, None))}
         self.trunk = Trunk(settings.width)

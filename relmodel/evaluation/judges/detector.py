@@ -52,7 +52,7 @@ class DetectorNetwork(nn.Module):
 
 
 def place_terms(places: np.ndarray) -> np.ndarray:
-    """Rows of (x, y, height) to the terms of a cubic, which is close to how a camera maps them to the floor."""
+    """Rows of (x, y, height) to the terms of a polynomial, which is close to how a camera maps them to the floor."""
     x, y, height = (places - (0.5, 0.5, 0)).T
     return np.stack([x**i * y**j * height**k for k in range(2) for j in range(4) for i in range(2)], 1)
 
@@ -64,9 +64,15 @@ def view_positions(scene: Labels) -> np.ndarray:
     return np.array([thing.position for thing in scene.objects]) @ axes.T
 
 
+def picture_places(scene: Labels) -> np.ndarray:
+    """(objects, 3): x and y as shares of the picture, and the height above the floor."""
+    centers = np.array([thing.center for thing in scene.objects])[:, :2] / (scene.width, scene.height)
+    return np.column_stack([centers, view_positions(scene)[:, 2]])
+
+
 @dataclass(frozen=True)
 class Reading:
-    """What the detector makes of a picture. Positions are along the view's axes, and centres are shares of it."""
+    """What the detector makes of a picture. Positions are `view_positions`, and centres `picture_places`."""
 
     objects: tuple[SceneObject, ...]
     relations: tuple[Relation, ...]
@@ -105,7 +111,7 @@ class Detector(Judge):
                 floor = place_terms(place[None])[0] @ self.network.floor_map.cpu().numpy()
                 codes = {name: (weights[cells] @ values[cells]).argmax() for name, values in logits.items()}
                 yield SceneObject(
-                    **{name: self.vocabulary.values(name)[code] for name, code in codes.items()},  # type: ignore[arg-type]
+                    **{name: self.vocabulary.values(name)[code] for name, code in codes.items()},
                     position=as_vector(np.append(floor, place[2])),
-                    center=as_vector(np.append(place[:2], 0)),
+                    center=as_vector(place),
                 )

@@ -10,7 +10,13 @@ from torch.nn import functional
 from datagen.core.errors import require
 from datagen.core.vocabulary import ATTRIBUTES, Vocabulary
 from datagen.store.rows import Labels
-from relmodel.evaluation.judges.detector import VOTING_RADIUS, DetectorNetwork, place_terms, view_positions
+from relmodel.evaluation.judges.detector import (
+    VOTING_RADIUS,
+    DetectorNetwork,
+    picture_places,
+    place_terms,
+    view_positions,
+)
 from relmodel.evaluation.judges.distortion import Distorted
 from relmodel.evaluation.judges.training import JudgeLearner, JudgeSettings
 from relmodel.evaluation.judges.trunk import STRIDE, cell_centers
@@ -24,12 +30,6 @@ _FAR_AWAY = 1000.0
 
 def has_positions(scene: Labels) -> bool:
     return bool(scene.directions) and all(thing.position and thing.center for thing in scene.objects)
-
-
-def picture_places(scene: Labels) -> np.ndarray:
-    """(objects, 3): x and y as shares of the picture, and the height above the floor."""
-    centers = np.array([thing.center for thing in scene.objects])[:, :2] / (scene.width, scene.height)
-    return np.column_stack([centers, view_positions(scene)[:, 2]])
 
 
 class DetectorLearner(JudgeLearner):

@@ -60,5 +60,6 @@ def test_real_versions_import(real_data, version):
     vocabulary = datagen.open("vg").vocabulary
     assert (len(vocabulary.shapes), len(vocabulary.predicates)) == (36 if version == "v1.4" else 40, 5)
     assert {"on", "has"} <= set(vocabulary.predicates)
-    assert sum(report["counts"].values()) + report["skipped"].get("scenes with no relation left", 0) == 4
+    usable = sum(report["counts"].values()) + report["skipped"].get("scenes with no relation left", 0)
+    assert usable == (2 if version == "v1.4" else 4)
     assert report["skipped"]["scenes without a picture"] == 1

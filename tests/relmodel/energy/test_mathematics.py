@@ -46,7 +46,9 @@ def test_a_step_is_limited_and_stays_in_range():
 
 def test_contrastive_divergence_recovers_a_density():
     mean, log_deviation = torch.tensor(0.35, requires_grad=True), torch.tensor(-2.0, requires_grad=True)
-    optimizer = torch.optim.Adam([{"params": mean, "lr": 0.003}, {"params": log_deviation, "lr": 0.02}], betas=(0.0, 0.9))
+    optimizer = torch.optim.Adam(
+        [{"params": mean, "lr": 0.003}, {"params": log_deviation, "lr": 0.02}], betas=(0.0, 0.9)
+    )
     random = draws()
     chains = random.uniform((1000, 1))
     for _ in range(250):

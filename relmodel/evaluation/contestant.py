@@ -1,0 +1,88 @@
+"""Whatever is being scored, as the tasks see it."""
+
+import json
+import math
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from datagen.core.description import Description, Worded
+from datagen.core.errors import require
+from datagen.core.pictures import encode, read_picture
+from datagen.core.vocabulary import Vocabulary
+from relmodel.evaluation.cases import Case
+from relmodel.evaluation.memo import Memo
+from relmodel.model import Model, each_picture, to_pixels
+from relmodel.training.learner import TrainedModel
+from relmodel.training.tensor_files import checksum
+
+MAX_DESCRIPTIONS = 10_000
+
+
+class Contestant:
+    """Any object with some of the methods of `Model`. Each question is put to it once."""
+
+    memo: Memo
+
+    def __init__(self, name: str, model: Any) -> None:
+        self.name, self._model = name, model
+        self.vocabulary: Vocabulary | None = getattr(model, "vocabulary", None)
+        # Only of our own models can we tell that they are the same as last time.
+        self.weights = checksum(model.network.state_dict()) if isinstance(model, TrainedModel) else None
+
+    def can(self, ability: str) -> bool:
+        """`ability` is "generate", "vary" (to generate from any seed), "edit" or "rank"."""
+        methods = {"vary": ["generate"], "rank": ["retrieve", "energy"]}.get(ability, [ability])
+        return any(map(self._has, methods))
+
+    def generated(self, case: Case, variant: int = 0) -> np.ndarray:
+        text, seed = Worded.of(case.description), case.number + variant * MAX_DESCRIPTIONS
+
+        def generate() -> np.ndarray:
+            pictures = each_picture(self._model.generate(text, n=1, seed=seed))
+            require(len(pictures) == 1, f"{self.name} was asked for one picture and gave {len(pictures)}.")
+            return pictures[0]
+
+        return self._picture(["generate", text, seed], generate)
+
+    def edited(self, case: Case, description: Description) -> np.ndarray:
+        text = Worded.of(description)
+        return self._picture(
+            ["edit", case.id, text], lambda: to_pixels(self._model.edit(case.picture(), text, seed=case.number))
+        )
+
+    def energies(self, case: Case, descriptions: Sequence[Description]) -> list[float]:
+        texts = list(map(Worded.of, descriptions))
+        # Sorted, so that a candidate's place in the list gives nothing away.
+        candidates = sorted(texts)
+
+        def rank() -> bytes:
+            retrieve = type(self._model).retrieve if self._has("retrieve") else Model.retrieve
+            energies = {text: float(energy) for text, energy in retrieve(self._model, case.picture(), candidates)}
+            is_whole = all(math.isfinite(energies.get(text, math.nan)) for text in texts)
+            require(is_whole, f"{self.name} did not give a finite energy to every description.")
+            return json.dumps([energies[text] for text in texts]).encode()
+
+        return json.loads(self.memo.recall([self.weights or self.name, "rank", case.id, texts], rank))
+
+    def seconds_to_sample(self, case: Case) -> float:
+        """Remembered, so that a resumed evaluation plans as the first did."""
+
+        def timed() -> bytes:
+            started = time.monotonic()
+            if self.can("generate"):
+                self.generated(case)
+            else:
+                self.edited(case, case.reversing(len(case.relations)))
+            return str(time.monotonic() - started).encode()
+
+        return float(self.memo.recall([self.weights or self.name, "seconds"], timed))
+
+    def _has(self, name: str) -> bool:
+        method = getattr(self._model, name, None)
+        return callable(method) and getattr(method, "__func__", None) is not getattr(Model, name)
+
+    def _picture(self, question: list[object], make: Callable[[], np.ndarray]) -> np.ndarray:
+        return read_picture(self.memo.recall([self.weights or self.name, *question], lambda: encode(make())))

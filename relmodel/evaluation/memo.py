@@ -1,0 +1,41 @@
+"""What a model has already answered, so that a long evaluation resumes."""
+
+import hashlib
+import json
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from datagen.core.errors import RelcError
+
+
+class Memo:
+    def __init__(self, path: Path | None = None) -> None:
+        """Without a path it is a temporary file."""
+        self._path = path
+        with self._explaining():
+            self._database = sqlite3.connect(path or "", isolation_level=None)
+            self._database.execute("PRAGMA synchronous = OFF")
+            self._database.execute("CREATE TABLE IF NOT EXISTS answers (question BLOB PRIMARY KEY, answer BLOB)")
+
+    def recall(self, question: list[object], work_out: Callable[[], bytes]) -> bytes:
+        key = hashlib.sha256(json.dumps(question).encode()).digest()
+        with self._explaining():
+            if known := self._database.execute("SELECT answer FROM answers WHERE question = ?", (key,)).fetchone():
+                return known[0]
+        answer = work_out()
+        with self._explaining():
+            self._database.execute("INSERT INTO answers VALUES (?, ?)", (key, answer))
+        return answer
+
+    def close(self) -> None:
+        self._database.close()
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            remedy = "Free some space" if "full" in str(error) else "Delete it"
+            raise RelcError(f"{self._path or 'A temporary file'}: {error}. {remedy}, and repeat the command.") from None

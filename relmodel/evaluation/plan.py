@@ -1,0 +1,91 @@
+"""The options of an evaluation, and the cells of the table that follow from them."""
+
+import functools
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from datagen.core.errors import RelcError, require, require_choice, require_range
+from datagen.store.dataset import Dataset
+from relmodel.evaluation import ranking_tasks
+from relmodel.evaluation.cases import Case
+from relmodel.evaluation.contestant import MAX_DESCRIPTIONS
+from relmodel.evaluation.quality import feature_network
+from relmodel.evaluation.tasks import CONTROLS, TASKS, ZERO_SHOT_TASK, ZERO_SHOT_WORLD
+from relmodel.training.devices import choose_device
+
+USUAL_DESCRIPTIONS, MAX_RELATIONS, MAX_CANDIDATES = 500, 20, 10_000
+_log = logging.getLogger("relc")
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One task at one number of relations."""
+
+    task: str
+    relations: int
+    data: Dataset
+    cases: list[Case] = field(default_factory=list)
+    obstacle: str | None = None  # Why it has no cases.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    tasks: Sequence[str] = ()  # Empty: all that the data allows.
+    n: int | None = None  # None: the usual number, or fewer for a slow sampler.
+    split: str = "test"
+    relations: Sequence[int] = ()
+    judges: Sequence[str | Path] = ()
+    device: str = "auto"
+
+    def __post_init__(self) -> None:
+        require_range("--n", self.descriptions, 1, MAX_DESCRIPTIONS)
+        for count in self.relations:
+            require_range("--relations", count, 1, MAX_RELATIONS)
+        for name in self.tasks:
+            require_choice("task", name, TASKS)
+        most = max(self.relations, default=0)
+        require(ZERO_SHOT_TASK not in self.tasks or most <= 3, "zero-shot has 3 relations at most.")
+
+    @property
+    def descriptions(self) -> int:
+        return USUAL_DESCRIPTIONS if self.n is None else self.n
+
+    def cells(self, data: Dataset) -> list[Cell]:
+        """A task that was asked for by name has to be possible."""
+        data.split(self.split)
+        is_unseen = data.manifest.world == ZERO_SHOT_WORLD
+        names = list(self.tasks or (name for name in TASKS if (name == ZERO_SHOT_TASK) == is_unseen))
+        names += [CONTROLS] * any(TASKS[name].judged for name in names)
+        cells = []
+        for name in dict.fromkeys(names):
+            row = [self._cell(name, count, data) for count in dict.fromkeys(self.relations or TASKS[name].relations)]
+            if name in self.tasks and all(cell.obstacle for cell in row):
+                raise RelcError(f"The task {name} cannot run: {row[0].obstacle}")
+            cells += row
+        if short := [len(cell.cases) for cell in cells if 0 < len(cell.cases) < self.descriptions]:
+            _log.info("The scenes run out: some tasks have %d descriptions, not %d.", min(short), self.descriptions)
+        return cells
+
+    def _cell(self, name: str, count: int, data: Dataset) -> Cell:
+        cell = functools.partial(Cell, name, count, data)
+        try:
+            self._require_suitable(name, count, data)
+        except RelcError as error:
+            return cell(obstacle=str(error))
+        cases = TASKS[name].cases(data, self.split, count, self.descriptions)
+        wanted = f"{count} suitable relation{'s' * (count > 1)}"
+        return cell(cases, None if cases else f"no {self.split} scene of {data.path} has {wanted}.")
+
+    def _require_suitable(self, name: str, count: int, data: Dataset) -> None:
+        world = data.manifest.world
+        if name == ZERO_SHOT_TASK:
+            require(world == ZERO_SHOT_WORLD, f"it needs the {ZERO_SHOT_WORLD} world, and {data.path} holds {world}.")
+        if TASKS[name].judged:
+            require(world != ZERO_SHOT_WORLD, f"no judge is ever trained on {ZERO_SHOT_WORLD}.")
+        if TASKS[name].run is ranking_tasks.retrieval:
+            fits = len(data.vocabulary.predicates) ** count <= MAX_CANDIDATES
+            require(fits, f"{count} relations make more than {MAX_CANDIDATES:,} candidates. Lower --relations.")
+        if name == "quality":
+            feature_network(choose_device(self.device))

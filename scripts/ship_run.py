@@ -1,0 +1,24 @@
+"""Copies a run into the package, in 16 bits and without its optimiser: python scripts/ship_run.py runs/x NAME"""
+
+from pathlib import Path
+
+import click
+
+from relmodel.loading import SHIPPED
+from relmodel.training.run_folder import WEIGHTS_NAME, RunConfig
+from relmodel.training.tensor_files import read_tensors, write_tensors
+
+
+@click.command()
+@click.argument("run", type=click.Path(exists=True, path_type=Path))
+@click.argument("name")
+def main(run: Path, name: str) -> None:
+    weights, facts = read_tensors(run / WEIGHTS_NAME, "Train it first.")
+    halved = {key: tensor.half() if tensor.is_floating_point() else tensor for key, tensor in weights.items()}
+    write_tensors(SHIPPED / name / WEIGHTS_NAME, halved, facts)
+    RunConfig.read(run).write(SHIPPED / name)
+    click.echo(f"It is pretrained:{name}. Bring {SHIPPED / name / 'CARD.md'} up to date.")
+
+
+if __name__ == "__main__":
+    main()
