@@ -22,6 +22,7 @@ from relmodel.training.randomness import Draws
 
 _NEIGHBOURS = 100  # Buffer images among which the entropy term looks for the nearest.
 _SCENES_IN_MEAN = 1000
+_BOWL_LENGTHS = 4  # In the restoring term's bowl, a chain ends exp(-4) of the way from a real image.
 
 
 class EnergyLearner(Learner):
@@ -42,10 +43,12 @@ class EnergyLearner(Learner):
     def learn(self, batch: Batch, seed: int) -> dict[str, float]:
         rng, draws = random.Random(seed), Draws(seed, self._device)
         images = self._shifted(batch.images, rng).to(self._device)
-        images = (images + self._settings.data_noise * draws.normal(images.shape)).clamp(0, 1)
+        noisy = (images + self._settings.data_noise * draws.normal(images.shape)).clamp(0, 1)
         clauses = [true_clause(scene, self._settings.dropout, rng) for scene in batch.scenes]
         with parametrize.cached(), fast_precision(self._device):
-            terms = self._terms(images, batch, clauses, rng, draws)
+            terms = self._terms(noisy, batch, clauses, rng, draws)
+            if self._settings.loss.restoring:
+                terms["restoring"] = self._restore(images, clauses, draws)
         weights = {"contrastive": 1.0, **vars(self._settings.loss)}
         loss = torch.stack([weights[name] * term for name, term in terms.items() if name in weights]).sum()
 
@@ -93,6 +96,13 @@ class EnergyLearner(Learner):
         energy = self.network.given([clause for row in rows for clause in row])
         energies = energy(images.repeat_interleave(len(rows[0]), 0)).view(len(rows), -1)
         return energies[:, 0], losses.ranking(energies, torch.tensor(also_true, device=self._device))
+
+    def _restore(self, images: Tensor, clauses: list[Clause], draws: Draws) -> Tensor:
+        chains = self._settings.chains
+        real, fresh = images[: chains.count], chains.fresh(chains.count, self.network.mean_image, draws)
+        faded = torch.lerp(fresh, real, draws.uniform((chains.count, 1, 1, 1)) ** 2)
+        slope = _BOWL_LENGTHS / chains.steps / chains.step_size
+        return losses.restoring(self.network.given(clauses[: chains.count]), real, faded, slope)
 
     def _starts(self, draws: Draws) -> Tensor:
         chains = self._settings.chains

@@ -4,6 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from relmodel.energy.network import Energy
+
 
 def contrastive_divergence(real: Tensor, sampled: Tensor, squares_weight: float) -> Tensor:
     """From the energies of data and of samples. Their squares keep both near zero."""
@@ -30,3 +32,11 @@ def negative_entropy(samples: Tensor, neighbours: Tensor) -> Tensor:
 def ranking(energies: Tensor, also_true: Tensor) -> Tensor:
     """Cross-entropy for picking column 0 of (batch, clauses) by lowest energy. Rivals that are true do not count."""
     return -functional.log_softmax(-energies.masked_fill(also_true, torch.inf), 1)[:, 0].mean()
+
+
+def restoring(energy: Energy, real: Tensor, faded: Tensor, slope: float) -> Tensor:
+    """How far the energy's gradient at `faded` is from that of a bowl around `real`. A flat energy scores 1."""
+    faded = faded.detach().requires_grad_()
+    (gradient,) = torch.autograd.grad(energy(faded).sum(), faded, create_graph=True)
+    wanted = slope * (faded.detach() - real)
+    return (gradient - wanted).square().sum() / wanted.square().sum().clamp(min=1e-12)

@@ -62,6 +62,7 @@ class LossWeights:
     kl: float = 1.0
     entropy: float = 1.0
     ranking: float = 0.0  # An aid.
+    restoring: float = 0.0  # An aid: from part of the way between a fresh chain and a real image, a step leads there.
 
     def __post_init__(self) -> None:
         for key, weight in vars(self).items():
