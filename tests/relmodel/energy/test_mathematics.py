@@ -81,3 +81,10 @@ def test_the_entropy_term_is_minus_the_log_distance_to_the_nearest():
 def test_ranking_ignores_rivals_that_are_true():
     term = losses.ranking(torch.tensor([[0.0, math.log(3), -9.0]]), torch.tensor([[False, False, True]]))
     assert term.item() == pytest.approx(-math.log(0.75))
+
+
+@pytest.mark.parametrize(("deviation", "expected"), [(0.5, 0.0), (1.0, 0.75**2)])
+def test_the_restoring_term_compares_the_gradient_with_a_bowl_around_the_real_image(deviation, expected):
+    # The gradient is (x - 0.5) / deviation**2, and the bowl's is 4 (x - 0.5).
+    real, faded = torch.tensor([[0.5], [0.5]]), torch.tensor([[0.9], [0.2]])
+    assert losses.restoring(gaussian(0.5, deviation), real, faded, slope=4).item() == pytest.approx(expected, abs=1e-6)
