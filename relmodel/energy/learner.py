@@ -100,7 +100,10 @@ class EnergyLearner(Learner):
     def _restore(self, images: Tensor, clauses: list[Clause], draws: Draws) -> Tensor:
         chains = self._settings.chains
         real, fresh = images[: chains.count], chains.fresh(chains.count, self.network.mean_image, draws)
-        faded = torch.lerp(fresh, real, draws.uniform((chains.count, 1, 1, 1)) ** 2)
+        progress, luck = draws.uniform((2, chains.count, 1, 1, 1))
+        # Colour comes later than shape, so that the network has to take it from the clause.
+        pale = torch.lerp(real.mean(1, keepdim=True), real, (2 * luck * progress.sqrt() - 0.5).clamp(0, 1))
+        faded = torch.lerp(fresh, pale, progress)
         slope = _BOWL_LENGTHS / chains.steps / chains.step_size
         return losses.restoring(self.network.given(clauses[: chains.count]), real, faded, slope)
 

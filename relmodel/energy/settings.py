@@ -15,7 +15,7 @@ from relmodel.training.randomness import Draws
 @dataclass(frozen=True, kw_only=True)
 class ChainSettings:
     count: int = 10  # Chains in a training step.
-    share: float = 1.0  # An aid, below 1: the other training steps run no chains, and only rank.
+    share: float = 1.0  # An aid, below 1: the other training steps run no chains.
     steps: int = 60
     step_size: float = 300.0  # The paper's lambda. It has to be retuned for any other network or image size.
     step_limit: float = 1.0  # An aid, below 1: the most that a pixel moves in a step.
