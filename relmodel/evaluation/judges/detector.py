@@ -1,5 +1,6 @@
 """The detector judge: it finds objects, and derives their relations by the generator's own geometry."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -31,6 +32,21 @@ class Votes(NamedTuple):
     center: Tensor  # x and y, as shares of the picture.
     height: Tensor  # Of the object's centre above the floor, in the world's units.
     attributes: dict[str, Tensor]  # Logits.
+
+    def joined_with_mirror(self, mirror: "Votes") -> "Votes":
+        """The mean with the votes on the mirrored picture: a second look, and no bias between left and right."""
+        across = math.isqrt(self.presence.shape[1])
+
+        def mean(own: Tensor, other: Tensor) -> Tensor:
+            return (own + other.unflatten(1, (across, across)).flip(2).flatten(1, 2)) / 2
+
+        x, y = mirror.center.unbind(-1)
+        return Votes(
+            mean(self.presence, mirror.presence),
+            mean(self.center, torch.stack([1 - x, y], -1)),
+            mean(self.height, mirror.height),
+            {name: mean(logits, mirror.attributes[name]) for name, logits in self.attributes.items()},
+        )
 
 
 class DetectorNetwork(nn.Module):
@@ -90,7 +106,7 @@ class Detector(Judge):
     def read(self, pictures: Sequence[np.ndarray], rules: RelationRules) -> list[Reading]:
         readings = []
         for _, images in self._passes(pictures):
-            votes = self.network(images)
+            votes = self.network(images).joined_with_mirror(self.network(images.flip(-1)))
             for index in range(len(images)):
                 objects = tuple(self._objects(votes, index))
                 positions = np.array([thing.position for thing in objects])
