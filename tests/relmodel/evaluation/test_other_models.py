@@ -160,7 +160,7 @@ def test_runs_are_compared_in_one_report_that_resumes(judged, monkeypatch):
     command += ("--n", 3, "--out", "report")
     asked, generate = [], EnergyModel.generate
 
-    def interrupted(self, description, n, seed):
+    def interrupted(self, description, n, seed=0):
         asked.append((id(self), description, seed))
         if len(asked) == 8:
             raise RelcError("Interrupted.")
