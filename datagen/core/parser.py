@@ -2,6 +2,7 @@
 
 import functools
 import re
+import unicodedata
 from dataclasses import dataclass
 
 from datagen.core.description import Description, Phrase, Statement, Worded
@@ -50,7 +51,7 @@ def parse(text: str, vocabulary: Vocabulary) -> Description:
 
 def _split(text: str) -> Words:
     """Words, marks and line breaks. Hyphens and quotes, straight or typeset, only separate words."""
-    plain = "\n".join(text.casefold().splitlines()).translate(_STRAIGHT_QUOTES)
+    plain = "\n".join(unicodedata.normalize("NFKC", text).casefold().splitlines()).translate(_STRAIGHT_QUOTES)
     return tuple(re.findall(r"\w+(?:'\w+)*|[^\w\s\-\"']|\n", plain))
 
 

@@ -54,8 +54,9 @@ def _convert(kind: Any, value: Any, key: str) -> Any:
     if origin is types.UnionType:  # Only `X | None` occurs.
         return None if value is None else _convert(arguments[0], value, key)
     if origin is Literal:
-        require_choice(key, str(value), arguments)
-        return value
+        choice = str(value).lower()
+        require_choice(key, choice, arguments)
+        return choice
     if origin is tuple:
         require(isinstance(value, list | tuple), f"{key} must be a list, not {value!r}.")
         kinds = [arguments[0]] * len(value) if arguments[-1] is Ellipsis else arguments

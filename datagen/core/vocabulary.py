@@ -1,5 +1,6 @@
 """The words of a world."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -38,5 +39,5 @@ CLEVR_WORDS = Vocabulary(
 
 
 def tidy(text: str) -> str:
-    """A label from a foreign file, in lower case and with single spaces."""
-    return " ".join(text.lower().split())
+    """A label from a foreign file, in lower case, with single spaces and in one Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).lower().split())

@@ -1,6 +1,7 @@
 """What a world's TOML file can say."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -137,7 +138,8 @@ class WorldConfig:
     scenes: int = 1000  # The default of --n.
 
     def __post_init__(self) -> None:
-        require(re.fullmatch(r"\w[\w .-]*", self.name), f"name must be usable as a folder's name, not {self.name!r}.")
+        is_plain = re.fullmatch(r"\w[\w .-]*", unicodedata.normalize("NFC", self.name))
+        require(is_plain, f"name becomes a folder's, so it takes letters, digits, spaces and .-_, not {self.name!r}.")
         require(self.shapes and self.colors, "A world needs at least one entry under shapes and under colors.")
         for count in self.objects:
             require_range("The number of objects", count, 1, MAX_OBJECTS)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from datagen import RelcError
 from datagen.core.description import Description, Phrase, Statement
 from datagen.core.parser import MAX_STATEMENTS, parse
-from datagen.core.vocabulary import ATTRIBUTES, CLEVR_WORDS, PREDICATES
+from datagen.core.vocabulary import ATTRIBUTES, CLEVR_WORDS, PREDICATES, Vocabulary, tidy
 from datagen.worlds.catalog import load_config
 
 RED_CUBE, SPHERE = Phrase(color="red", shape="cube"), Phrase(shape="sphere")
@@ -28,10 +28,17 @@ def read(text):
         '"a red cube left of a sphere"',
         "\N{LEFT DOUBLE QUOTATION MARK}a red cube left of a sphere\N{RIGHT DOUBLE QUOTATION MARK}",
         "'a red cube left of a sphere'",
+        "a \N{FULLWIDTH LATIN SMALL LETTER R}ed cube left of a sphere",
     ],
 )
 def test_free_spellings_mean_the_same(text):
     assert read(text) == LEFT
+
+
+def test_both_encodings_of_an_accent_are_one_word():
+    composed, decomposed = "vas\N{LATIN SMALL LETTER E WITH ACUTE}", "vase\N{COMBINING ACUTE ACCENT}"
+    assert tidy(decomposed) == composed
+    assert parse(f"a {decomposed}", Vocabulary((composed,))).phrases == (Phrase(shape=composed),)
 
 
 def test_attributes_come_in_any_order_and_as_synonyms():

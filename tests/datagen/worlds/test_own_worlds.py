@@ -25,6 +25,11 @@ def test_a_config_saved_on_windows_reads_the_same():
     assert load_config(None, "world.toml") == load_config(None, EXAMPLE / "world.toml")
 
 
+def test_a_choice_may_be_in_capitals():
+    Path("world.toml").write_text("layout = { physics = 'Drop', stack_share = 0 }")
+    assert load_config("clevr", "world.toml").layout.physics == "drop"
+
+
 @pytest.mark.parametrize(
     ("config", "message"),
     [
