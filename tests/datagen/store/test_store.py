@@ -38,8 +38,10 @@ def test_pyarrow_reads_a_split(clevr):
 
 
 def test_hugging_face_datasets_reads_the_folder(clevr, tmp_path, monkeypatch):
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     datasets = pytest.importorskip("datasets")
+    # The environment is read once, at import, so setting it there would leave later tests offline too.
+    monkeypatch.setattr("datasets.config.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     loaded = datasets.load_dataset(str(clevr.path), cache_dir=str(tmp_path))
     assert loaded.num_rows == {"train": 30, "validation": 5, "test": 20}
     row, scene = loaded["test"][3], clevr["test"][3]

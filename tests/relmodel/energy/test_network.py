@@ -19,7 +19,7 @@ CLAUSES = parse("a red cube left of a sphere, the sphere above a metal object, a
 
 
 def preset(name, world="clevr"):
-    return resolve(EnergySettings, "ebm", name, world, None)[0]
+    return resolve(EnergySettings, "ebm", name, world, {}).settings
 
 
 def test_the_papers_network_runs_at_three_sizes():
@@ -35,6 +35,7 @@ def test_the_papers_network_runs_at_three_sizes():
 def test_the_paper_preset_has_every_aid_off():
     paper = preset("paper")
     assert (paper.loss.ranking, paper.network.input_gain, paper.network.coordinates, paper.shift) == (0, 0, False, 0)
+    assert (paper.loss.restoring, paper.chains.share, paper.data_noise) == (0, 1, 0)
     assert (paper.chains.start, paper.chains.step_limit, paper.chains.step_size) == ("noise", 1, 300)
     assert preset("paper", "igibson").chains.step_size == 750
 
