@@ -16,6 +16,8 @@ _LONGEST_SECONDS = 4
 _STILL_CHECKS = 2  # In a row: a rocking body is also still for an instant.
 _STILL_SPEED = 0.01  # Units or radians a second.
 _MAX_HULL_POINTS = 150
+_spare_points: list[list[float]] = []
+_lent_points: list[list[float]] = []
 
 
 def simulate(objects: Sequence[SceneObject], meshes: Sequence[Mesh]) -> list[SceneObject] | None:
@@ -43,7 +45,7 @@ def simulate(objects: Sequence[SceneObject], meshes: Sequence[Mesh]) -> list[Sce
             corners = _thinned(mesh.hull) * np.array(thing.extent) - balance
             body = pybullet.createMultiBody(
                 float(np.prod(np.array(thing.extent))),
-                pybullet.createCollisionShape(pybullet.GEOM_MESH, vertices=corners.tolist(), **world),
+                pybullet.createCollisionShape(pybullet.GEOM_MESH, vertices=_lent(corners), **world),
                 basePosition=Rotation.from_quat(thing.rotation).apply(balance) + thing.position,
                 baseOrientation=thing.rotation,
                 useMaximalCoordinates=True,
@@ -67,6 +69,15 @@ def simulate(objects: Sequence[SceneObject], meshes: Sequence[Mesh]) -> list[Sce
         return None
     finally:
         pybullet.disconnect(**world)
+
+
+def _lent(corners: np.ndarray) -> list[list[float]]:
+    """The corners in the same lists each time, because PyBullet never lets go of the lists that hold vertices."""
+    _spare_points.extend([] for _ in range(len(corners) - len(_spare_points)))
+    _lent_points[:] = _spare_points[: len(corners)]
+    for point, corner in zip(_lent_points, corners.tolist(), strict=True):
+        point[:] = corner
+    return _lent_points
 
 
 def _thinned(hull: np.ndarray) -> np.ndarray:

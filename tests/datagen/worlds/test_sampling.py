@@ -1,4 +1,6 @@
+import gc
 import itertools
+import tracemalloc
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -115,3 +117,14 @@ def test_the_v1_look_has_clevrs_layout():
 def test_a_crowd_that_cannot_fit_names_the_constraint():
     with pytest.raises(RelcError, match=r"'no room'.*Lower --objects"):
         scenes(Recipe(replace(load_config("clevr"), objects=(60, 60))), 1)
+
+
+def test_physics_keeps_nothing_of_a_scene(blender):
+    recipe = Recipe(load_config("blocks"))
+    scenes(recipe, 10)
+    tracemalloc.start()
+    scenes(recipe, 10)
+    gc.collect()
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < 150_000  # Leaked vertex lists would come to 500,000 bytes.
