@@ -127,4 +127,4 @@ def test_physics_keeps_nothing_of_a_scene(blender):
     gc.collect()
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert held < 150_000  # Leaked vertex lists would come to 500,000 bytes.
+    assert held < 150_000  # Leaked vertex lists would come to over 700,000 bytes.
