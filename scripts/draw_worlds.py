@@ -12,15 +12,15 @@ ROWS, WIDTH = 2, 800
 SCENES = 12
 
 
-def draw(name: str, world: str, config: str | None = None) -> None:
+def draw(world: str, config: str | None = None) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        data = datagen.build(world, SCENES, folder, val_n=0, test_n=None if world == "zeroshot" else 0, config=config)
+        data = datagen.build(world, SCENES, folder, val_n=0, config=config)
         images = [sample.image for sample in next(iter(data.values()))[:SCENES]]
     columns = WIDTH // images[0].shape[1]
-    write_picture(PICTURES / f"{name}.png", tile(images[: ROWS * columns], columns))
+    write_picture(PICTURES / f"{data.manifest.world}.png", tile(images[: ROWS * columns], columns))
 
 
 if __name__ == "__main__":
     for world in WORLDS:
-        draw(world, world)
-    draw("clevr-v1", "clevr", "clevr-v1")
+        draw(world)
+    draw("clevr", "clevr-v1")
