@@ -35,6 +35,7 @@ class Statement(NamedTuple):
     subject: int
     predicate: str | None = None
     object: int | None = None
+    negated: bool = False  # Both objects are there, and the relation fails.
 
 
 class Clause(NamedTuple):
@@ -43,6 +44,11 @@ class Clause(NamedTuple):
     subject: Phrase
     predicate: str | None = None
     object: Phrase | None = None
+    negated: bool = False
+
+    def __str__(self) -> str:
+        phrases = (self.subject, self.object) if self.object else (self.subject,)
+        return str(Description(phrases, (Statement(0, self.predicate, 1 if self.object else None, self.negated),)))
 
 
 @dataclass(frozen=True)
@@ -65,13 +71,25 @@ class Description:
 
     @property
     def relations(self) -> tuple[Relation, ...]:
-        return tuple(Relation(a, predicate, b) for a, predicate, b in self.statements if predicate and b is not None)
+        """Those that have to hold."""
+        return self._relations(negated=False)
+
+    @property
+    def denied(self) -> tuple[Relation, ...]:
+        return self._relations(negated=True)
+
+    def _relations(self, negated: bool) -> tuple[Relation, ...]:
+        return tuple(
+            Relation(a, predicate, b)
+            for a, predicate, b, is_denied in self.statements
+            if predicate and b is not None and is_denied == negated
+        )
 
     @property
     def clauses(self) -> tuple[Clause, ...]:
         return tuple(
-            Clause(self.phrases[a], predicate, None if b is None else self.phrases[b])
-            for a, predicate, b in self.statements
+            Clause(self.phrases[a], predicate, None if b is None else self.phrases[b], negated)
+            for a, predicate, b, negated in self.statements
         )
 
     def __str__(self) -> str:
@@ -88,8 +106,8 @@ class Description:
         return " and ".join(
             mention(a)
             if predicate is None or b is None
-            else f"{mention(a)} {PREDICATE_TEXT.get(predicate, predicate)} {mention(b)}"
-            for a, predicate, b in self.statements
+            else f"{mention(a)} {'not ' * negated}{PREDICATE_TEXT.get(predicate, predicate)} {mention(b)}"
+            for a, predicate, b, negated in self.statements
         )
 
 

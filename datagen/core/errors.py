@@ -8,6 +8,15 @@ class RelcError(ValueError):
     """Bad input. The message names the cause and the remedy."""
 
 
+class UnknownWord(RelcError):
+    def __init__(self, word: str, advice: str) -> None:
+        super().__init__(word, advice)
+        self.word = word
+
+    def __str__(self) -> str:
+        return "Unknown word {!r}. {}".format(*self.args)
+
+
 class RenderFailure(RuntimeError):
     """A render process crashed or stalled."""
 

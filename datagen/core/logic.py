@@ -1,7 +1,7 @@
 """Whether a description holds in a scene, and whether it can hold at all."""
 
 import graphlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from datagen.core.description import PREDICATE_TEXT, Description
 from datagen.core.errors import RelcError
@@ -13,11 +13,12 @@ def holds(description: Description, objects: Sequence[SceneObject], relations: I
     """Whether distinct objects can be assigned to the phrases so that every statement is true."""
     true = set(relations)
     candidates = [[i for i, thing in enumerate(objects) if phrase.fits(thing)] for phrase in description.phrases]
-    wanted = description.relations
+    wanted = [(*each, True) for each in description.relations] + [(*each, False) for each in description.denied]
 
     def complete(chosen: list[int]) -> bool:
         last = len(chosen) - 1
-        if any((chosen[a], predicate, chosen[b]) not in true for a, predicate, b in wanted if max(a, b) == last):
+        decided = (((chosen[a], name, chosen[b]) in true) == truth for a, name, b, truth in wanted if max(a, b) == last)
+        if not all(decided):
             return False
         if len(chosen) == len(candidates):
             return True
@@ -38,7 +39,7 @@ def stacks(count: int, relations: Iterable[Relation]) -> list[list[int]]:
 
 def ordered_pairs(relations: Iterable[Relation], predicate: str) -> list[tuple[int, int]]:
     """The pairs (a, b) for which "a `predicate` b" is stated, directly or by its inverse."""
-    return [(a, b) if p == predicate else (b, a) for a, p, b in relations if p in (predicate, INVERSE[predicate])]
+    return [(a, b) if p == predicate else (b, a) for a, p, b in relations if p in (predicate, INVERSE.get(predicate))]
 
 
 def require_possible(description: Description) -> None:
@@ -64,3 +65,22 @@ def require_possible(description: Description) -> None:
             joint = f" {PREDICATE_TEXT.get(predicate, predicate)} "
             cycle = joint.join(f"the {description.phrases[index]}" for index in error.args[1])
             raise RelcError(f"This description cannot hold: it puts {cycle}.") from None
+    for a, predicate, b in description.denied:
+        if _follows(Relation(a, predicate, b), description.relations, stack_of):
+            raise RelcError(
+                f"This description cannot hold: it puts the {description.phrases[a]} "
+                f"{PREDICATE_TEXT.get(predicate, predicate)} the {description.phrases[b]}, and denies that too."
+            )
+
+
+def _follows(relation: Relation, stated: Sequence[Relation], stack_of: Mapping[int, int]) -> bool:
+    """Whether the stated relations imply this one. Of a user's own predicates, nothing is known to carry over."""
+    a, predicate, b = relation
+    if predicate not in INVERSE:
+        return relation in stated
+    node = stack_of if predicate not in ("above", "below") else {index: index for index in stack_of}
+    pairs = [(node[first], node[second]) for first, second in ordered_pairs(stated, predicate)]
+    reached: set[int] = set()
+    while new := {second for first, second in pairs if first == node[a] or first in reached} - reached:
+        reached |= new
+    return node[b] in reached

@@ -6,7 +6,7 @@ import unicodedata
 from dataclasses import dataclass
 
 from datagen.core.description import Description, Phrase, Statement, Worded
-from datagen.core.errors import RelcError, require, suggest
+from datagen.core.errors import RelcError, UnknownWord, require, suggest
 from datagen.core.vocabulary import ATTRIBUTES, Vocabulary
 
 MAX_CHARACTERS = 20_000
@@ -36,6 +36,7 @@ _ARTICLES = ("a", "an", "the", "another")
 _SEPARATORS = ("and", ",", ";", ".", "!", "\n")
 _OPENERS = (("there", "is"), ("there's",))
 _LINKS = (("that", "is"), ("which", "is"), ("is",))
+_DENIALS = (*((*link, "not") for link in ((), *_LINKS)), *((*link[:-1], "isn't") for link in _LINKS))
 _STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 
 Words = tuple[str, ...]
@@ -47,6 +48,10 @@ def parse(text: str, vocabulary: Vocabulary) -> Description:
     require(isinstance(text, str), f"A description must be text, not {type(text).__name__}.")
     require(len(text) <= MAX_CHARACTERS, f"A description may have {MAX_CHARACTERS:,} characters at most.")
     return _Parser(_split(text), _lexicon(vocabulary)).description()
+
+
+def known_words(vocabulary: Vocabulary) -> set[str]:
+    return _lexicon(vocabulary).words()
 
 
 def _split(text: str) -> Words:
@@ -61,7 +66,12 @@ class _Lexicon:
     predicates: dict[Words, str]
 
     def words(self) -> set[str]:
-        terms = [*self.predicates, *_OPENERS, *_LINKS, *(term for table in self.attributes.values() for term in table)]
+        terms = [
+            *self.predicates,
+            *_OPENERS,
+            *_DENIALS,
+            *(term for table in self.attributes.values() for term in table),
+        ]
         return {word for term in terms for word in term} | {*_ARTICLES, *_SEPARATORS}
 
 
@@ -102,9 +112,10 @@ class _Parser:
         subject = self._object()
         if self._at_statement_end():
             return Statement(subject)
-        link = self._longest(_LINKS)
-        if len(self._longest(self.lexicon.predicates)) < len(link) or self._predicate_follows(len(link)):
-            self.at += len(link)
+        link = self._longest((*_LINKS, *_DENIALS))
+        if len(self._longest(self.lexicon.predicates)) >= len(link) and not self._predicate_follows(len(link)):
+            link = ()
+        self.at += len(link)
         term = self._longest(self.lexicon.predicates)
         if not term:
             raise self._unexpected(
@@ -116,7 +127,7 @@ class _Parser:
         require(other != subject, f"This relates the {name} to itself. For a second one, say 'another {name}'.")
         if not self._at_statement_end():
             raise self._unexpected("'and' before the next statement")
-        return Statement(subject, self.lexicon.predicates[term], other)
+        return Statement(subject, self.lexicon.predicates[term], other, negated=link in _DENIALS)
 
     def _object(self) -> int:
         article = self._word() if self._word() in _ARTICLES else ""
@@ -173,7 +184,7 @@ class _Parser:
         known = self.lexicon.words()
         for word in self.words[self.at :]:
             if word not in known:
-                return RelcError(f"Unknown word {word!r}. {suggest(word, filter(str.isalpha, known))}")
+                return UnknownWord(word, suggest(word, filter(str.isalpha, known)))
         before = " ".join(self.words[max(0, self.at - 4) : self.at])
         found = f", not {self._word()!r}" if self._word() else ""
         return RelcError(f"Expected {expected} {f'after {before!r}' if before else 'at the start'}{found}.")

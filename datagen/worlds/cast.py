@@ -21,6 +21,7 @@ class Cast:
     objects: list[SceneObject]  # With attributes, design and extent, but no place yet.
     piles: list[list[int]]  # Every object is in one pile, listed from the floor up.
     wanted: list[Relation]  # What --where asks of these objects.
+    denied: list[Relation]  # And what it forbids.
 
 
 def draw_cast(recipe: Recipe, split: str, rng: np.random.Generator) -> Cast:
@@ -31,8 +32,9 @@ def draw_cast(recipe: Recipe, split: str, rng: np.random.Generator) -> Cast:
     # Shuffled, so that an object's index says nothing about its part in the scene.
     slots = rng.permutation(count).tolist()
     objects = [_shape_object(recipe, kinds[slots.index(slot)], rng) for slot in range(count)]
-    wanted = [Relation(slots[a], p, slots[b]) for a, p, b in (recipe.wanted.relations if recipe.wanted else ())]
-    return Cast(objects, _draw_piles(recipe, count, wanted, rng), wanted)
+    stated = (recipe.wanted.relations, recipe.wanted.denied) if recipe.wanted else ((), ())
+    wanted, denied = ([Relation(slots[a], p, slots[b]) for a, p, b in relations] for relations in stated)
+    return Cast(objects, _draw_piles(recipe, count, wanted, rng), wanted, denied)
 
 
 def _pick(options: Sequence[T], rng: np.random.Generator) -> T:

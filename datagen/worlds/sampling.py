@@ -64,7 +64,7 @@ def _lay_out(recipe: Recipe, cast: Cast, rng: np.random.Generator) -> Scene:
 
     positions = np.array([thing.position for thing in objects])
     relations = derive_relations(positions, camera.directions, world.rules, world.predicates)
-    if not set(cast.wanted) <= set(relations):
+    if not set(cast.wanted) <= set(relations) or set(cast.denied) & set(relations):
         raise Rejected("where fails")
     centers = camera.project(positions, world.size)
     return Scene(

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from datagen import RelcError
 from datagen.core.description import Description, Phrase, Statement
 from datagen.core.parser import MAX_STATEMENTS, parse
+from datagen.core.scene import Relation
 from datagen.core.vocabulary import ATTRIBUTES, CLEVR_WORDS, PREDICATES, Vocabulary, tidy
 from datagen.worlds.catalog import load_config
 
@@ -51,6 +52,15 @@ def test_predicates(words, predicate):
     assert read(f"a cube is {words} a sphere").relations == ((0, predicate, 1),)
 
 
+@pytest.mark.parametrize(
+    "denial", ["not", "is not", "that is not", "isn't", "which isn\N{RIGHT SINGLE QUOTATION MARK}t"]
+)
+def test_a_relation_can_be_denied(denial):
+    assert read(f"a red cube {denial} to the left of a sphere") == Description(
+        LEFT.phrases, (Statement(0, "left", 1, True),)
+    )
+
+
 @pytest.mark.parametrize("joint", [" and ", ", ", "; ", "\n", ", and ", ". "])
 def test_statements_are_joined(joint):
     assert read(f"a red cube left of a sphere{joint}the sphere behind a cylinder").relations == (
@@ -93,8 +103,10 @@ def descriptions(draw):
     phrase = st.builds(Phrase, *(st.sampled_from((None, *CLEVR_WORDS.values(name))) for name in ATTRIBUTES))
     phrases = draw(st.lists(phrase, min_size=2, max_size=5, unique=True))
     pair = st.permutations(range(len(phrases))).map(lambda order: order[:2])
-    stated = draw(st.lists(st.tuples(pair, st.sampled_from(PREDICATES)), min_size=1, max_size=6))
-    return Description.of(phrases, [Statement(a, predicate, b) for (a, b), predicate in stated])
+    stated = draw(st.lists(st.tuples(pair, st.sampled_from(PREDICATES), st.booleans()), min_size=1, max_size=6))
+    plain = Description.of(phrases, [Relation(a, predicate, b) for (a, b), predicate, _ in stated])
+    denials = zip(plain.statements, stated, strict=True)
+    return Description(plain.phrases, tuple(each._replace(negated=negated) for each, (*_, negated) in denials))
 
 
 @given(descriptions())

@@ -54,6 +54,9 @@ def test_each_relation_has_its_inverse(positions):
         ("a cube and another cube", False),
         ("a red object and a cube", False),  # One object cannot play two parts.
         ("an object left of a blue object", True),
+        ("a red cube not behind a sphere", True),
+        ("a red cube not left of a sphere", False),
+        ("a red cube not left of a cylinder", False),  # Both objects have to be there.
     ],
 )
 def test_whether_a_description_holds(text, true):
@@ -68,6 +71,8 @@ def test_whether_a_description_holds(text, true):
         "a cube left of a ball and the cube right of the ball",
         "a cube behind a ball, the ball behind a cylinder, the cube in front of the cylinder",
         "a cube above a ball and the cube left of the ball",
+        "a cube left of a ball and the ball not right of the cube",
+        "a cube left of a ball, the ball left of a cylinder, the cube not left of the cylinder",
         "a cube above a ball, a cylinder left of the cube, the cylinder right of the ball",
     ],
 )

@@ -90,6 +90,7 @@ def test_zeroshot_is_tuned_on_other_objects_than_it_tests(blender):
         "a red cube left of a sphere and the sphere behind a metal cylinder",
         "a cube above a ball and the ball above a cylinder and a blue object left of the cube",
         "a cube left of another cube",
+        "a red cube not behind a blue sphere and the cube not above the sphere",
     ],
 )
 def test_where_holds_in_every_scene(where):
