@@ -9,12 +9,16 @@ from relmodel.evaluation.judges.classifier_learner import ClassifierLearner
 from relmodel.evaluation.judges.detector import Detector
 from relmodel.evaluation.judges.detector_learner import DetectorLearner
 from relmodel.evaluation.judges.training import JudgeSettings
+from relmodel.grounded.learner import GroundedLearner
+from relmodel.grounded.model import GroundedModel
+from relmodel.grounded.settings import GroundedSettings
 from relmodel.training.learner import Family
 
-DEFAULT_MODEL = "ebm"
+GROUNDED, EBM = "grounded", "ebm"
 JUDGES = DETECTOR, CLASSIFIER = "judge", "classifier"
 _FAMILIES = {
-    "ebm": Family(EnergySettings, EnergyLearner, EnergyModel),
+    GROUNDED: Family(GroundedSettings, GroundedLearner, GroundedModel, GroundedSettings.fitted),
+    EBM: Family(EnergySettings, EnergyLearner, EnergyModel),
     DETECTOR: Family(JudgeSettings, DetectorLearner, Detector),
     CLASSIFIER: Family(ClassifierSettings, ClassifierLearner, Classifier),
 }

@@ -1,7 +1,8 @@
 """From the options of `relc train` to a running loop."""
 
 import logging
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +14,14 @@ from datagen.core.machine import versions
 from datagen.core.progress import Progress, unwatched
 from datagen.core.settings import from_plain, read_toml, require_same, to_plain
 from datagen.store.dataset import Dataset, open_dataset
-from relmodel.families import DEFAULT_MODEL, JUDGES, family
+from relmodel.families import EBM, GROUNDED, JUDGES, family
 from relmodel.loading import RUNS
 from relmodel.training import presets
 from relmodel.training.batches import Batches
 from relmodel.training.devices import choose_device, describe
 from relmodel.training.loop import Loop, has_checkpoint
 from relmodel.training.monitor import preview_descriptions
+from relmodel.training.places import has_boxes, has_positions
 from relmodel.training.presets import Course
 from relmodel.training.randomness import MAX_SEED
 from relmodel.training.run_folder import CONFIG_NAME, DataCard, RunConfig
@@ -43,10 +45,11 @@ def train(
 ) -> Path:
     """Trains a model, or goes on training it, and returns its folder. The arguments are the options of `relc train`."""
     require_range("--seed", seed, 0, MAX_SEED)
-    hardware, dataset, model = choose_device(device), open_dataset(data), model or DEFAULT_MODEL
+    hardware, dataset = choose_device(device), open_dataset(data)
     preset = preset or ("gpu" if hardware.type == "cuda" else "cpu")
     changes: dict[str, Any] = read_toml(Path(config)) if config else {}
     changes |= {"encoder": encoder} if encoder else {}
+    model = model or _usual_model(dataset, out, preset, changes)
     course = presets.resolve(family(model).settings, model, preset, dataset.manifest.world, changes, config)
     if minutes is not None or steps is not None:
         course = replace(course, schedule=replace(course.schedule, minutes=minutes, steps=steps))
@@ -55,11 +58,28 @@ def train(
     return folder
 
 
+def _usual_model(data: Dataset, out: str | Path | None, preset: str, changes: Mapping[str, Any]) -> str:
+    """The grounded model, unless the rest of the command can only mean another."""
+    if out and (Path(out) / CONFIG_NAME).is_file() and has_checkpoint(Path(out)):
+        return RunConfig.read(Path(out)).model
+    scene = data.split("train")[0]
+    own, papers = ({field.name for field in fields(family(name).settings)} for name in (GROUNDED, EBM))
+    reasons = [
+        *[f"{data.path} has neither positions nor boxes"] * (not (has_positions(scene) or has_boxes(scene))),
+        *["The paper preset is the paper's model's"] * (preset == "paper"),
+        *(f"Only the paper's model has the setting '{key}'" for key in changes if key in papers - own),
+    ]
+    if reasons:
+        _log.info("%s, so this trains --model %s.", reasons[0], EBM)
+    return EBM if reasons else GROUNDED
+
+
 def launch(
     course: Course, data: Dataset, split: str, folder: Path, seed: int, device: torch.device, progress: Progress
 ) -> None:
-    kind, settings, scenes = family(course.model), course.settings, data.split(split)
+    kind, scenes = family(course.model), data.split(split)
     scenes.require_sound(*scenes.shards)
+    settings = kind.fitted(course.settings, scenes[0])
     asked = RunConfig(
         model=course.model,
         preset=course.preset,
@@ -79,11 +99,12 @@ def launch(
     )
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
+        learner = kind.learner(settings, data.vocabulary, device)
         loop = Loop(
             folder=folder,
-            learner=kind.learner(settings, data.vocabulary, device),
+            learner=learner,
             model=kind.model(settings, data.vocabulary, asked.data.picture_size, device),
-            batches=Batches(scenes, settings.image_size, seed),
+            batches=Batches(scenes, settings.image_size, seed, learner.reads_masks),
             batch_size=settings.batch_size,
             average_decay=settings.average_decay,
             seed=seed,

@@ -49,6 +49,10 @@ def ranked(descriptions: Sequence[str], energies: Sequence[float]) -> list[Match
     return sorted(map(Match, descriptions, energies), key=lambda match: match.energy)
 
 
+def require_candidates(descriptions: Sequence[str]) -> None:
+    require(not isinstance(descriptions, str) and len(descriptions), "Give a list of descriptions to rank.")
+
+
 def to_pixels(picture: Picture) -> np.ndarray:
     if isinstance(picture, str | os.PathLike):
         return read_picture(Path(picture))
@@ -67,3 +71,9 @@ def each_picture(images: Picture | Sequence[Picture]) -> list[np.ndarray]:
     """One picture or several, as a list."""
     several = isinstance(images, list | tuple) or getattr(images, "ndim", 0) == 4
     return [to_pixels(picture) for picture in (images if several else [images])]  # type: ignore[union-attr, arg-type]
+
+
+def some_pictures(images: Picture | Sequence[Picture]) -> list[np.ndarray]:
+    pictures = each_picture(images)
+    require(pictures, "There is no picture to score.")
+    return pictures

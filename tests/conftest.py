@@ -51,7 +51,7 @@ def toy_run(toy, tmp_path_factory):
     """Shared, so not to be changed."""
     import relmodel
 
-    return relmodel.train(toy, tmp_path_factory.mktemp("run"), preset="tiny", steps=4, device="cpu")
+    return relmodel.train(toy, tmp_path_factory.mktemp("run"), model="ebm", preset="tiny", steps=4, device="cpu")
 
 
 @pytest.fixture

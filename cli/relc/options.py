@@ -9,6 +9,7 @@ import click
 from datagen.core.machine import DEVICES
 
 PATH = click.Path(path_type=Path)
+RUN_HELP = "A run's folder, or pretrained:WORLD. By default the newest under runs/, or else pretrained:clevr."
 
 
 class Numbers(click.ParamType):
@@ -34,5 +35,5 @@ def choice(*values: str) -> click.Choice:
 
 device = click.option("--device", type=choice(*DEVICES), default="auto", help="By default a GPU, if there is one.")
 seed = click.option("--seed", type=int, default=0, show_default=True, help="Decides everything that is random.")
-run = click.option("--run", help="A run's folder. By default the newest under runs/.")
+run = click.option("--run", help=RUN_HELP)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object, and nothing else, on stdout.")

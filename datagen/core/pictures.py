@@ -13,6 +13,7 @@ from datagen.core.errors import RelcError, require
 from datagen.core.files import write_bytes
 
 MAX_PIXELS = 80_000_000
+_FRAME_MILLISECONDS = 120
 _UNREADABLE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
 
 
@@ -64,6 +65,14 @@ def picture_format(path: Path) -> str:
 
 def write_picture(path: Path, pixels: np.ndarray) -> None:
     write_bytes(path, encode(pixels, picture_format(path)))
+
+
+def write_film(path: Path, frames: Sequence[np.ndarray]) -> None:
+    """A looping GIF that rests on its last frame."""
+    first, *later = (Image.fromarray(frame).quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=2) for frame in frames)
+    milliseconds = [*[_FRAME_MILLISECONDS] * len(later), 15 * _FRAME_MILLISECONDS]
+    first.save(content := io.BytesIO(), "gif", save_all=True, append_images=later, duration=milliseconds, loop=0)
+    write_bytes(path, content.getvalue())
 
 
 def resize(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:

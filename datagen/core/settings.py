@@ -8,7 +8,7 @@ import tomllib
 import types
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from datagen.core.errors import RelcError, require, require_choice, suggest
 
@@ -51,7 +51,7 @@ def _convert(kind: Any, value: Any, key: str) -> Any:
     origin, arguments = get_origin(kind), get_args(kind)
     if kind is Any:
         return value
-    if origin is types.UnionType:  # Only `X | None` occurs.
+    if origin in (types.UnionType, Union):  # Only `X | None` occurs.
         return None if value is None else _convert(arguments[0], value, key)
     if origin is Literal:
         choice = str(value).lower()

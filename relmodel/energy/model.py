@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils import parametrize
 
-from datagen.core.description import Clause
+from datagen.core.description import Clause, Description
 from datagen.core.errors import require, require_range
 from datagen.core.logic import require_possible
 from datagen.core.parser import parse
@@ -20,17 +20,16 @@ from datagen.core.vocabulary import Vocabulary
 from relmodel.energy.langevin import Langevin
 from relmodel.energy.network import EnergyNetwork
 from relmodel.energy.settings import EnergySettings
-from relmodel.model import Match, Picture, each_picture, ranked, to_pixels
-from relmodel.training.batches import to_images
+from relmodel.model import Match, Picture, ranked, require_candidates, some_pictures, to_pixels
+from relmodel.sampler import Sampler
+from relmodel.training.batches import to_images, to_picture
 from relmodel.training.devices import fast_precision
-from relmodel.training.learner import TrainedModel
 from relmodel.training.randomness import MAX_SEED, Draws, DrawsPerSample
 
-MAX_PICTURES = 10_000
 _PIXELS_PER_PASS = 2**18
 
 
-class EnergyModel(TrainedModel):
+class EnergyModel(Sampler):
     network: EnergyNetwork
     vocabulary: Vocabulary
 
@@ -43,24 +42,22 @@ class EnergyModel(TrainedModel):
         self._settings, self._picture_size, self._device = settings, picture_size, device
         self._per_pass = max(1, _PIXELS_PER_PASS // settings.image_size**2)
 
-    def generate(self, description: str, n: int = 1, seed: int = 0, *, progress: Progress = unwatched) -> np.ndarray:
-        require_range("--n", n, 1, MAX_PICTURES)
-        require_range("--seed", seed, 0, MAX_SEED)
+    def sample(self, description: str, seeds: Sequence[int], progress: Progress = unwatched) -> np.ndarray:
         clauses, sampling = self._attainable(description), self._settings.sampling
         at_once = max(1, self._per_pass // len(clauses))
         steps = sampling.rounds * sampling.round_steps + sampling.final_steps
-        tick = _ticker(progress, math.ceil(n / at_once) * steps)
+        tick = _ticker(progress, math.ceil(len(seeds) / at_once) * steps)
         pictures = []
-        for first in range(0, n, at_once):
-            seeds = range(seed, seed + n)[first : first + at_once]
-            draws = DrawsPerSample(seeds, self._device)
-            images = self._settings.chains.fresh(len(seeds), self.network.mean_image, draws)
+        for first in range(0, len(seeds), at_once):
+            some = seeds[first : first + at_once]
+            draws = DrawsPerSample(some, self._device)
+            images = self._settings.chains.fresh(len(some), self.network.mean_image, draws)
             for _ in range(sampling.rounds):
                 images = self._descend(
                     clauses, self._settings.augmentation(images, draws), sampling.round_steps, draws, tick
                 )
             images = self._descend(clauses, images, sampling.final_steps, draws, tick)
-            pictures += [resize(_to_bytes(image), self._picture_size) for image in images]
+            pictures += [resize(to_picture(image), self._picture_size) for image in images]
         return np.stack(pictures)
 
     def edit(self, image: Picture, description: str, seed: int = 0, *, progress: Progress = unwatched) -> np.ndarray:
@@ -70,17 +67,15 @@ class EnergyModel(TrainedModel):
         after = self._descend(clauses, before, steps, DrawsPerSample([seed], self._device), _ticker(progress, steps))
         # Only the change is rescaled, so the picture keeps detail that the network is too small to see.
         change = functional.interpolate((after - before).cpu(), pixels.shape[:2], mode="bicubic")[0]
-        return _to_bytes(torch.from_numpy(pixels).permute(2, 0, 1) / 255 + change)
+        return to_picture(torch.from_numpy(pixels).permute(2, 0, 1) / 255 + change)
 
     def energy(self, images: Picture | Sequence[Picture], description: str) -> np.ndarray:
-        clauses = _distinct(parse(description, self.vocabulary).clauses)
-        pictures = each_picture(images)
-        require(pictures, "There is no picture to score.")
-        return self._energies(self._seen(pictures), clauses).sum(1)
+        clauses = _clauses(parse(description, self.vocabulary))
+        return self._energies(self._seen(some_pictures(images)), clauses).sum(1)
 
     def retrieve(self, image: Picture, descriptions: Sequence[str]) -> list[Match]:
-        require(not isinstance(descriptions, str) and len(descriptions), "Give a list of descriptions to rank.")
-        stated = [_distinct(parse(text, self.vocabulary).clauses) for text in descriptions]
+        require_candidates(descriptions)
+        stated = [_clauses(parse(text, self.vocabulary)) for text in descriptions]
         clauses = _distinct([clause for each in stated for clause in each])
         energies = dict(zip(clauses, self._energies(self._seen([to_pixels(image)]), clauses)[0].tolist(), strict=True))
         return ranked(descriptions, [math.fsum(energies[clause] for clause in each) for each in stated])
@@ -88,7 +83,7 @@ class EnergyModel(TrainedModel):
     def _attainable(self, text: str) -> list[Clause]:
         description = parse(text, self.vocabulary)
         require_possible(description)
-        return _distinct(description.clauses)
+        return _clauses(description)
 
     def _seen(self, pictures: Sequence[np.ndarray]) -> Tensor:
         side = self._settings.image_size
@@ -113,12 +108,13 @@ class EnergyModel(TrainedModel):
         return torch.cat(parts).view(len(images), -1).cpu().numpy().astype(np.float64)
 
 
+def _clauses(description: Description) -> list[Clause]:
+    require(not description.denied, "The paper's model cannot negate. Drop 'not', or use a run of --model grounded.")
+    return _distinct(description.clauses)
+
+
 def _distinct(clauses: Sequence[Clause]) -> list[Clause]:
     return list(dict.fromkeys(clauses))
-
-
-def _to_bytes(image: Tensor) -> np.ndarray:
-    return (image.clamp(0, 1) * 255).round().byte().permute(1, 2, 0).contiguous().cpu().numpy()
 
 
 def _ticker(progress: Progress, total: int) -> Callable[[], None]:

@@ -12,11 +12,12 @@ from datagen.core.scene import SceneObject, as_vector
 from datagen.store.rows import Labels
 from relmodel.evaluation import scene_metrics
 from relmodel.evaluation.cases import Case
-from relmodel.evaluation.judges.detector import picture_places, view_positions
+from relmodel.evaluation.judges.detector import picture_places
 from relmodel.evaluation.judges.panel import Verdict
 from relmodel.evaluation.quality import features, frechet_distance, kernel_distance
 from relmodel.evaluation.rates import Figure, figure, mean, rate
 from relmodel.evaluation.trial import Example, Scores, Trial
+from relmodel.training.places import view_positions
 
 _EXAMPLES = 6  # Of passes, and of failures.
 _SPREAD_SEEDS, _CASES_PER_SPREAD_CASE = 4, 10

@@ -5,12 +5,14 @@ import functools
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor
 
-from datagen.core.pictures import read_picture, resize
+from datagen.core.pictures import decode, read_picture, resize
 from datagen.store.dataset import Split
 from datagen.store.rows import Labels
 
@@ -22,10 +24,21 @@ _SHARDS_KEPT = 32
 class Batch:
     images: Tensor  # (batch, 3, size, size) in [0, 1]
     scenes: list[Labels]
+    masks: Tensor | None = None  # (batch, size, size): 0 is background and i + 1 is object i
+
+
+class _Scene(NamedTuple):
+    picture: np.ndarray
+    labels: Labels
+    mask: np.ndarray | None
 
 
 def to_images(pictures: Sequence[np.ndarray]) -> Tensor:
     return torch.from_numpy(np.stack(pictures)).permute(0, 3, 1, 2) / 255
+
+
+def to_picture(image: Tensor) -> np.ndarray:
+    return (image.clamp(0, 1) * 255).round().byte().permute(1, 2, 0).contiguous().cpu().numpy()
 
 
 class Batches:
@@ -34,17 +47,21 @@ class Batches:
     Each epoch shuffles the shards, and then the scenes within each window of shards.
     """
 
-    def __init__(self, split: Split, image_size: int, seed: int) -> None:
-        self._split, self._size, self._seed = split, (image_size, image_size), seed
+    def __init__(self, split: Split, image_size: int, seed: int, masks: bool = False) -> None:
+        self._split, self._size, self._seed, self._masks = split, (image_size, image_size), seed, masks
         self._shard = functools.lru_cache(_SHARDS_KEPT)(self._read_shard)
         self._epoch = functools.lru_cache(2)(self._plan_epoch)
         self._window = functools.lru_cache(2)(self._plan_window)
 
     def take(self, first: int, count: int) -> Batch:
-        pictures, scenes = zip(*map(self._scene, range(first, first + count)), strict=True)
-        return Batch(to_images(pictures), list(scenes))
+        pictures, scenes, masks = zip(*map(self._scene, range(first, first + count)), strict=True)
+        has_masks = all(mask is not None for mask in masks)
+        return Batch(to_images(pictures), list(scenes), torch.from_numpy(np.stack(masks)) if has_masks else None)
 
-    def _scene(self, position: int) -> tuple[np.ndarray, Labels]:
+    def labels(self, first: int, count: int) -> list[Labels]:
+        return [self._scene(position).labels for position in range(first, first + count)]
+
+    def _scene(self, position: int) -> _Scene:
         epoch, offset = divmod(position, len(self._split))
         _, starts = self._epoch(epoch)
         window = bisect.bisect_right(starts, offset) - 1
@@ -63,6 +80,11 @@ class Batches:
         rows = [(shard, row) for shard in shards for row in range(self._split.shards[shard].rows)]
         return [rows[index] for index in np.random.default_rng([self._seed, epoch, window + 1]).permutation(len(rows))]
 
-    def _read_shard(self, shard: int) -> list[tuple[np.ndarray, Labels]]:
+    def _read_shard(self, shard: int) -> list[_Scene]:
         rows = self._split.read(self._split.shards[shard])
-        return [(resize(read_picture(row.image), self._size), row.labels) for row in rows]
+        return [_Scene(resize(read_picture(row.image), self._size), row.labels, self._mask(row.mask)) for row in rows]
+
+    def _mask(self, stored: bytes | None) -> np.ndarray | None:
+        if not (self._masks and stored):
+            return None
+        return np.array(Image.fromarray(decode(stored)).resize(self._size, Image.Resampling.NEAREST), np.uint8)

@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from datagen.core.vocabulary import Vocabulary
+from datagen.store.rows import Labels
 from relmodel.model import Model
 from relmodel.training.batches import Batch, Batches
 
@@ -17,6 +18,7 @@ class Learner(nn.Module):
 
     network: nn.Module
     optimizers: list[torch.optim.Optimizer]
+    reads_masks = False
 
     def prepare(self, batches: Batches) -> None:
         """Looks at the data before the first step."""
@@ -37,3 +39,4 @@ class Family:
     settings: type  # A frozen dataclass with at least `image_size`, `batch_size` and `average_decay`.
     learner: Callable[[Any, Vocabulary, torch.device], Learner]
     model: Callable[[Any, Vocabulary, tuple[int, int], torch.device], TrainedModel]
+    fitted: Callable[[Any, Labels], Any] = lambda settings, scene: settings  # For data with scenes like this one.

@@ -13,12 +13,12 @@ from support.commands import ENVIRONMENT, finish, relc, relc_json, start
 def test_the_three_commands_chain_in_an_empty_folder(blender):
     finish(start("datagen", "clevr", "--n", 20, "--size", 32))
     _, announced = finish(start("train", "--minutes", 0.02))
-    assert "into runs/clevr-ebm" in announced and "for 0.02 minutes" in announced
+    assert "into runs/clevr-grounded" in announced and "for 0.02 minutes" in announced
     printed, notes = finish(start("eval", "--zero-shot", "--n", 3, "--json"))
     (row,) = json.loads(printed)["results"]
     assert (row["task"], row["metric"], row["relations"], row["n"]) == ("zero-shot", "top1", 3, 3)
     assert row["low"] <= row["value"] <= row["high"] and 1 / 64 <= row["chance"] < 0.05
-    assert "runs/clevr-ebm" in notes
+    assert "runs/clevr-grounded" in notes
     assert list(datagen.open("data/zeroshot")) == ["test"]
 
     again = relc("eval", "--zero-shot", "--n", 3)
@@ -67,7 +67,7 @@ def test_learning_works_where_the_render_libraries_are_absent(toy):
         "from relc.main import main\n"
         f"main(['train', '--data', {str(toy.path)!r}, '--preset', 'tiny', '--steps', '1'], standalone_mode=False)\n"
         "main(['eval', '--n', '2', '--task', 'retrieval', '--task', 'generation'], standalone_mode=False)\n"
-        "main(['bench'])"
+        "main(['bench', 'datagen'])"
     )
     assert result.returncode == 0, result.stderr
     assert "retrieval" in result.stdout and "Skipped datagen: it needs bpy and pybullet" in result.stderr

@@ -27,9 +27,10 @@ def command(image: Path, description: str, run: str | None, seed: int, out: Path
     picture_format(out)
     require(out.resolve() != image.resolve(), f"--out would overwrite {image} itself. Choose another name.")
 
-    from relmodel.loading import load
+    from relc.models import load_sampler, require_readable
 
-    model = load(run, device)
+    model = load_sampler(run, device)
+    require_readable(model, description)
     with watching("Editing") as progress:
         write_picture(out, model.edit(pixels, description, seed, progress=progress))
     click.echo(f"Wrote {out}.")

@@ -17,7 +17,7 @@ _TASKS = "generation, editing, retrieval, flipped, equivalence, zero-shot, simil
 
 
 @click.command("eval")
-@click.option("--run", "runs", multiple=True, help="A run's folder. Repeatable. By default the newest under runs/.")
+@click.option("--run", "runs", multiple=True, help=f"{options.RUN_HELP} Repeatable.")
 @click.option("--data", type=options.PATH, help="By default what the run was trained on, or else data/clevr.")
 @click.option("--task", "tasks", multiple=True, help=f"{_TASKS}. Repeatable. By default all that are possible.")
 @click.option("--zero-shot", is_flag=True, help="Run that task alone, on data/zeroshot, rendering what it needs.")
@@ -98,10 +98,10 @@ def command(
 def _contestants(runs: Any, data: Path | None, plan: "Plan") -> tuple[list["Contestant"], Path]:
     """The runs' models, and the data set that they meet on."""
     from relmodel.evaluation.contestant import Contestant
-    from relmodel.loading import find_run, load
+    from relmodel.loading import find_run, load, usual_run
     from relmodel.training.run_folder import RunConfig
 
-    names = list(dict.fromkeys(run or str(find_run(None)) for run in runs))
+    names = list(dict.fromkeys(run or usual_run() for run in runs))
     contestants = [Contestant(name, load(name, plan.device)) for name in names]
     trained_on = list(dict.fromkeys(RunConfig.read(find_run(name)).data.path for name in names))
     if len(trained_on) > 1 and not data:

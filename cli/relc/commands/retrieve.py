@@ -4,7 +4,7 @@ import click
 
 from datagen.core.errors import RelcError, require
 from relc import options
-from relc.output import print_json, print_table
+from relc.output import note, print_json, print_table
 
 MAX_CAPTION_BYTES = 10_000_000
 
@@ -13,11 +13,20 @@ MAX_CAPTION_BYTES = 10_000_000
 @click.argument("image", type=options.PATH)
 @click.option("-c", "--caption", "descriptions", metavar="DESCRIPTION", multiple=True, help="A candidate. Repeatable.")
 @click.option("--captions", type=options.PATH, metavar="FILE", help="More candidates, one a line.")
+@click.option(
+    "--explain", type=options.PATH, metavar="FILE", help="Draw each relation of the best one, with its energy."
+)
 @options.run
 @options.device
 @options.as_json
 def command(
-    image: Path, descriptions: tuple[str, ...], captions: Path | None, run: str | None, device: str, as_json: bool
+    image: Path,
+    descriptions: tuple[str, ...],
+    captions: Path | None,
+    explain: Path | None,
+    run: str | None,
+    device: str,
+    as_json: bool,
 ) -> None:
     """Rank descriptions of an IMAGE. The lowest energy fits best.
 
@@ -25,24 +34,25 @@ def command(
     Example:
       relc retrieve scene.png -c "a cube left of a sphere" -c "a cube right of a sphere"
     """
-    from datagen.core.parser import parse
-    from datagen.core.pictures import read_picture
+    from datagen.core.pictures import picture_format, read_picture, write_picture
 
     pixels = read_picture(image)
+    if explain:
+        picture_format(explain)
+        require(explain.resolve() != image.resolve(), f"--explain would overwrite {image} itself. Choose another name.")
     candidates = {f"Description {number}": text for number, text in enumerate(descriptions, 1)}
     candidates |= _read_lines(captions) if captions else {}
     require(candidates, "There is nothing to rank. Give descriptions with -c, or a file of them with --captions.")
 
-    from relmodel.loading import load
+    from relc.models import load_sampler, require_readable
 
-    model = load(run, device)
+    model = load_sampler(run, device)
     for place, text in candidates.items():
-        try:
-            if model.vocabulary:
-                parse(text, model.vocabulary)
-        except RelcError as error:
-            raise RelcError(f"{place}: {error}") from None
+        require_readable(model, text, place)
     matches = model.retrieve(pixels, list(candidates.values()))
+    if explain:
+        write_picture(explain, model.explain(pixels, matches[0].description))
+        note(f"Wrote {explain}.")
     if as_json:
         print_json({"results": [match._asdict() for match in matches]})
     else:

@@ -10,7 +10,9 @@ from relc.output import watching
 @click.command("train")
 @click.option("--data", type=options.PATH, default=Path("data/clevr"), show_default=True)
 @click.option("--out", type=options.PATH, help="By default runs/<name of the data>-<model>.")
-@click.option("--model", help="ebm, the paper's energy model; or a judge for 'relc eval': judge or classifier.")
+@click.option(
+    "--model", help="grounded, the default; ebm, the paper's model; or, for 'relc eval', judge or classifier."
+)
 @click.option("--encoder", help="How the model reads a description: learned.")
 @click.option("--preset", type=options.choice("tiny", "cpu", "gpu", "paper"), help="By default it follows the device.")
 @click.option("--minutes", type=float, help="Stop after this long, in total. By default the preset's length.")

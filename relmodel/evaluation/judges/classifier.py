@@ -62,6 +62,8 @@ class ClassifierNetwork(nn.Module):
                 [[[self._predicates[each.predicate]] for each in row] for row in clauses], device=device
             )
             relation = self.compare(torch.cat([subject, other, 4 * (subject - other)], -1)).gather(-1, codes)[..., 0]
+            negated = torch.tensor([[each.negated for each in row] for row in clauses], device=device)
+            relation = torch.where(negated, -relation, relation)
             is_pair = codes[..., 0] != self._predicates[None]
             return found[..., 0] + is_pair * (found[..., 1] + functional.logsigmoid(relation))
 

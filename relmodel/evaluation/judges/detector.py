@@ -18,6 +18,7 @@ from datagen.store.rows import Labels
 from relmodel.evaluation.judges.judge import Judge
 from relmodel.evaluation.judges.training import JudgeSettings
 from relmodel.evaluation.judges.trunk import STRIDE, Trunk, cell_centers
+from relmodel.training.places import view_positions
 
 VOTING_RADIUS = 1.0  # Cells this close to an object's centre vote for it: about three.
 _LEAST_VOTE, _LEAST_VOTES = 0.1, 1.0  # What a cell needs to be heard, and an object to be found.
@@ -71,13 +72,6 @@ def place_terms(places: np.ndarray) -> np.ndarray:
     """Rows of (x, y, height) to the terms of a polynomial, which is close to how a camera maps them to the floor."""
     x, y, height = (places - (0.5, 0.5, 0)).T
     return np.stack([x**i * y**j * height**k for k in range(2) for j in range(4) for i in range(2)], 1)
-
-
-def view_positions(scene: Labels) -> np.ndarray:
-    """(objects, 3): rightward, backward and upward. A picture shows these; the world's own axes it does not."""
-    assert scene.directions
-    axes = np.array([scene.directions.right, scene.directions.behind, (0, 0, 1)])
-    return np.array([thing.position for thing in scene.objects]) @ axes.T
 
 
 def picture_places(scene: Labels) -> np.ndarray:

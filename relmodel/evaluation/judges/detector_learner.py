@@ -15,21 +15,17 @@ from relmodel.evaluation.judges.detector import (
     DetectorNetwork,
     picture_places,
     place_terms,
-    view_positions,
 )
 from relmodel.evaluation.judges.distortion import Distorted
 from relmodel.evaluation.judges.training import JudgeLearner, JudgeSettings
 from relmodel.evaluation.judges.trunk import STRIDE, cell_centers
 from relmodel.training.batches import Batches
+from relmodel.training.places import has_positions, view_positions
 
 _SCENES_IN_FIT = 3000
 _TEACHING_RADIUS = 1.3  # Cells. Wider than the vote, so that a cell that votes by mistake still says the right thing.
 _UNKNOWN = -1
 _FAR_AWAY = 1000.0
-
-
-def has_positions(scene: Labels) -> bool:
-    return bool(scene.directions) and all(thing.position and thing.center for thing in scene.objects)
 
 
 class DetectorLearner(JudgeLearner):
@@ -40,7 +36,7 @@ class DetectorLearner(JudgeLearner):
         self._codes = {name: {word: code for code, word in enumerate(vocabulary.values(name))} for name in ATTRIBUTES}
 
     def prepare(self, batches: Batches) -> None:
-        scenes = batches.take(0, _SCENES_IN_FIT).scenes
+        scenes = batches.labels(0, _SCENES_IN_FIT)
         require(all(map(has_positions, scenes)), "The detector needs data with positions. Use --model classifier.")
         terms = place_terms(np.concatenate([picture_places(scene) for scene in scenes]))
         floor = np.concatenate([view_positions(scene)[:, :2] for scene in scenes])

@@ -12,13 +12,13 @@ from datagen.core.progress import Progress, unwatched
 from datagen.store.dataset import Dataset
 from relmodel.evaluation.judges.classifier import Classifier
 from relmodel.evaluation.judges.detector import Detector
-from relmodel.evaluation.judges.detector_learner import has_positions
 from relmodel.evaluation.judges.panel import Panel
 from relmodel.families import CLASSIFIER, DETECTOR, JUDGES, family
 from relmodel.launch import launch
 from relmodel.loading import RUNS, find_run, load_any, shipped_runs
 from relmodel.training import presets
 from relmodel.training.devices import choose_device
+from relmodel.training.places import has_positions
 from relmodel.training.run_folder import RunConfig, steps_trained
 
 LEAST_SIDE = 64

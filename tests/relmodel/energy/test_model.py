@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import torch
 from PIL import Image
 
 import relmodel
@@ -49,12 +48,12 @@ def test_a_contradiction_is_scored_but_not_drawn(model, toy):
             attempt()
 
 
-@pytest.mark.parametrize("device", ["cuda", "mps"])
-def test_a_gpu_trains_resumes_and_agrees_with_the_cpu(toy, device):
-    if not {"cuda": torch.cuda, "mps": torch.backends.mps}[device].is_available():
-        pytest.skip(f"This machine has no {device} device.")
-    for steps in (2, 4):
-        run = relmodel.train(toy, preset="tiny", steps=steps, device=device)
-    on_gpu, on_cpu = relmodel.load(run, device), relmodel.load(run, "cpu")
-    images = on_gpu.generate(FIRST, 2)
-    assert on_gpu.energy(images, FIRST) == pytest.approx(on_cpu.energy(images, FIRST), abs=0.01)
+def test_what_only_the_grounded_model_does_is_refused(model, toy):
+    image, denial = toy["test"][0].image, "a red square not left of a blue square"
+    for attempt in (
+        lambda: model.generate(denial),
+        lambda: model.edit(image, denial),
+        lambda: model.energy(image, denial),
+    ):
+        with pytest.raises(RelcError, match="cannot negate"):
+            attempt()

@@ -14,7 +14,7 @@ from datagen.worlds.catalog import load_config
 from datagen.worlds.recipe import Recipe
 from relmodel.evaluation.judges.seating import Workshop, seat
 from relmodel.evaluation.tasks import TASKS
-from relmodel.loading import shipped_runs
+from relmodel.loading import shipped_runs, usual_run
 from relmodel.training.run_folder import RunConfig
 from support.commands import ROOT, relc, relc_json
 from support.squares import squares
@@ -138,8 +138,7 @@ def test_judges_learn_and_say_when_they_share_the_models_scenes():
     assert min(values["ceiling"], values["classifier_ceiling"]) >= 0.9
     assert max(values["floor_flipped"], values["classifier_floor_flipped"]) <= 0.1
     assert not any(row["independent"] for row in rows)
-    with pytest.raises(datagen.RelcError, match="no run under"):
-        relmodel.load()
+    assert usual_run() == "pretrained:clevr"  # A judge is never taken for the newest run.
 
 
 def test_data_without_positions_gets_the_classifier(real_data):

@@ -155,7 +155,7 @@ def test_pictures_that_the_judges_cannot_read(folder, shape, message):
 
 def test_runs_are_compared_in_one_report_that_resumes(judged, monkeypatch):
     for seed in (0, 1):
-        relmodel.train(judged, f"runs/{seed}", preset="tiny", steps=1, seed=seed)
+        relmodel.train(judged, f"runs/{seed}", model="ebm", preset="tiny", steps=1, seed=seed)
     command = ("eval", "--run", "runs/0", "--run", "runs/1", "--task", "generation", "--relations", "1,2")
     command += ("--n", 3, "--out", "report")
     asked, generate = [], EnergyModel.generate

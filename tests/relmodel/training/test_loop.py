@@ -7,12 +7,14 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import relmodel
 from relmodel.training.batches import Batches
+from relmodel.training.run_folder import RunConfig
 from relmodel.training.tensor_files import read_tensors
 from support.commands import refusal, relc, start, wait_until
+from support.patches import patches
 
 
-def training(toy, *more):
-    return ("train", "--data", toy.path, "--preset", "tiny", "--device", "cpu", "--out", "run", *more)
+def training(toy, *more, model="ebm"):
+    return ("train", "--data", toy.path, "--model", model, "--preset", "tiny", "--device", "cpu", "--out", "run", *more)
 
 
 def state(folder="run"):
@@ -26,17 +28,18 @@ def test_a_run_holds_its_config_curves_and_samples(toy, toy_run):
     assert (toy_run / "samples" / "00000004.png").is_file()
 
 
-def test_a_killed_run_resumes_to_the_same_state(toy):
+@pytest.mark.parametrize("model", ["grounded", "ebm"])
+def test_a_killed_run_resumes_to_the_same_state(toy, model):
     Path("often.toml").write_text("schedule = { checkpoint_seconds = 0.001 }")
-    command = start(*training(toy, "--steps", 100_000, "--config", "often.toml"))
+    command = start(*training(toy, "--steps", 100_000, "--config", "often.toml", model=model))
     wait_until(lambda: Path("run/state.safetensors").exists() and state()[1]["step"] >= 3)
     assert "Another command is writing" in refusal(*training(toy))
     command.kill()
     command.communicate()
 
     reached = state()[1]["step"]
-    assert f"Resuming at step {reached:,}" in relc(*training(toy, "--steps", reached + 3)).stderr
-    unbroken = relmodel.train(toy, "unbroken", preset="tiny", steps=reached + 3, device="cpu")
+    assert f"Resuming at step {reached:,}" in relc(*training(toy, "--steps", reached + 3, model=model)).stderr
+    unbroken = relmodel.train(toy, "unbroken", model=model, preset="tiny", steps=reached + 3, device="cpu")
     torch.testing.assert_close(state()[0], state(unbroken)[0], rtol=0, atol=0)
 
 
@@ -48,6 +51,19 @@ def test_minutes_end_a_run_and_count_in_total(toy):
 
 def test_other_settings_are_refused(toy, toy_run):
     assert "seed is 0 there and 1 now" in refusal(*training(toy, "--seed", 1, "--out", toy_run))
+
+
+def test_the_model_is_grounded_unless_the_command_can_only_mean_the_papers(toy, toy_run, copy):
+    def trained(data, out, **options):
+        return RunConfig.read(relmodel.train(data, out, preset="tiny", steps=5, device="cpu", **options)).model
+
+    Path("chains.toml").write_text("chains = { steps = 2 }")
+    placeless = patches(Path("placeless"), {"train": 20}, boxes=False)
+    assert trained(toy, "plain") == "grounded"
+    assert (
+        trained(toy, copy(toy_run)) == trained(toy, "set", config="chains.toml") == trained(placeless, "bare") == "ebm"
+    )
+    assert "needs objects with positions or boxes" in refusal(*training(placeless, model="grounded"))
 
 
 def test_a_diverged_run_keeps_its_last_good_checkpoint(toy):

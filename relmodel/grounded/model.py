@@ -1,0 +1,119 @@
+"""Generating, editing and retrieving with a trained network."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from datagen.core.description import Description
+from datagen.core.errors import require, require_range
+from datagen.core.logic import require_possible
+from datagen.core.parser import parse
+from datagen.core.pictures import resize
+from datagen.core.progress import Progress, unwatched
+from datagen.core.vocabulary import Vocabulary
+from relmodel.grounded.editing import plan_move
+from relmodel.grounded.explanation import drawn_findings
+from relmodel.grounded.layouts import Layouts
+from relmodel.grounded.network import GroundedNetwork
+from relmodel.grounded.planner import Planner
+from relmodel.grounded.retouching import repainted
+from relmodel.grounded.settings import GroundedSettings
+from relmodel.grounded.sighting import Sighting
+from relmodel.model import Match, Picture, ranked, require_candidates, some_pictures, to_pixels
+from relmodel.sampler import Sampler
+from relmodel.training.batches import to_images, to_picture
+from relmodel.training.randomness import MAX_SEED, DrawsPerSample
+
+_PICTURES_PER_PASS = 16
+
+
+class GroundedModel(Sampler):
+    network: GroundedNetwork
+    vocabulary: Vocabulary
+
+    def __init__(
+        self, settings: GroundedSettings, vocabulary: Vocabulary, picture_size: tuple[int, int], device: torch.device
+    ) -> None:
+        self.vocabulary = vocabulary
+        self.network = GroundedNetwork(settings, vocabulary).to(device).eval().requires_grad_(False)
+        self._settings, self._picture_size, self._device = settings, picture_size, device
+
+    def sample(self, description: str, seeds: Sequence[int], progress: Progress = unwatched) -> np.ndarray:
+        meaning, pictures = self._attainable(description), []
+        for first in range(0, len(seeds), _PICTURES_PER_PASS):
+            progress(first, len(seeds))
+            some = seeds[first : first + _PICTURES_PER_PASS]
+            draws = DrawsPerSample(some, self._device)
+            *_, images = self._painting(self._plans(meaning, len(some), draws)[-1], draws)
+            pictures.append(self._pictures(images))
+        return np.concatenate(pictures)
+
+    def film(self, description: str, seeds: Sequence[int]) -> list[np.ndarray]:
+        draws, space = DrawsPerSample(seeds, self._device), self.network.repertoire.space
+        plans = self._plans(self._attainable(description), len(seeds), draws)
+        sketches = [self.network.painter.sketcher(plan, space).image for plan in plans]
+        return [self._pictures(images) for images in (*sketches, *self._painting(plans[-1], draws))]
+
+    def edit(self, image: Picture, description: str, seed: int = 0, *, progress: Progress = unwatched) -> np.ndarray:
+        require_range("--seed", seed, 0, MAX_SEED)
+        pixels, meaning, draws = to_pixels(image), self._attainable(description), DrawsPerSample([seed], self._device)
+        move = plan_move(self._sighting(pixels), meaning, self._settings.planner, draws)
+        if not move.before.present.all():
+            self._require_room(move.after.present.shape[1], "With those that the picture lacks, this makes")
+        painted, share = repainted(self.network, self._image(pixels), move, draws)
+        size = (pixels.shape[1], pixels.shape[0])
+        painted_pixels, shares = (resize(to_picture(each[0].expand(3, -1, -1)), size) for each in (painted, share))
+        return np.array(Image.composite(*map(Image.fromarray, (painted_pixels, pixels, shares[..., 0]))))
+
+    def energy(self, images: Picture | Sequence[Picture], description: str) -> np.ndarray:
+        clauses = parse(description, self.vocabulary).clauses
+        return np.array([self._sighting(pixels).energies([clauses])[0] for pixels in some_pictures(images)])
+
+    def retrieve(self, image: Picture, descriptions: Sequence[str]) -> list[Match]:
+        require_candidates(descriptions)
+        stated = [parse(text, self.vocabulary).clauses for text in descriptions]
+        return ranked(descriptions, self._sighting(to_pixels(image)).energies(stated))
+
+    def explain(self, image: Picture, description: str) -> np.ndarray:
+        pixels = to_pixels(image)
+        return drawn_findings(pixels, self._sighting(pixels), parse(description, self.vocabulary))
+
+    def _attainable(self, text: str) -> Description:
+        description = parse(text, self.vocabulary)
+        require_possible(description)
+        self._require_room(len(description.phrases), "This description names")
+        return description
+
+    def _require_room(self, count: int, opening: str) -> None:
+        most = int(self.network.repertoire.fullest) + self._settings.planner.spare_objects
+        require(
+            count <= most,
+            f"{opening} {count} objects, and this model can place {most} at most. "
+            "Name fewer, or train on scenes with more ('relc datagen --objects').",
+        )
+
+    def _plans(self, description: Description, count: int, draws: DrawsPerSample) -> list[Layouts]:
+        """The layouts at each level of noise, along the chains that end at the lowest energy."""
+        cast, settings = self.network.repertoire.cast(description.phrases, count, draws), self._settings.planner
+        planner = Planner(self.network, settings, cast, description, settings.chains)
+        course = list(planner.course(draws))
+        best = planner.energies(course[-1]).argmin(1) + settings.chains * torch.arange(count, device=self._device)
+        return [cast.at(places[best]) for places in course]
+
+    def _painting(self, layouts: Layouts, draws: DrawsPerSample) -> Iterator[Tensor]:
+        painter = self.network.painter
+        return painter.course(painter.sketcher(layouts, self.network.repertoire.space), draws)
+
+    def _pictures(self, images: Tensor) -> np.ndarray:
+        return np.stack([resize(to_picture(image), self._picture_size) for image in images])
+
+    def _image(self, pixels: np.ndarray) -> Tensor:
+        return to_images([resize(pixels, (self._settings.image_size,) * 2)]).to(self._device)
+
+    def _sighting(self, pixels: np.ndarray) -> Sighting:
+        perception = self.network.perception
+        presence, features = perception(perception.fitting(self._image(pixels)))
+        return Sighting.of(self.network, presence[0], features[0])

@@ -1,0 +1,24 @@
+"""What a scene's labels say of where its objects are."""
+
+import numpy as np
+
+from datagen.store.rows import Labels
+
+
+def has_positions(scene: Labels) -> bool:
+    return bool(scene.directions) and all(thing.position and thing.center for thing in scene.objects)
+
+
+def has_boxes(scene: Labels) -> bool:
+    return all(thing.box for thing in scene.objects)
+
+
+def view_axes(scene: Labels) -> np.ndarray:
+    """Rows: rightward, backward and upward. A picture shows these; the world's own axes it does not."""
+    assert scene.directions
+    return np.array([scene.directions.right, scene.directions.behind, (0, 0, 1)])
+
+
+def view_positions(scene: Labels) -> np.ndarray:
+    """(objects, 3), along `view_axes`."""
+    return np.array([thing.position for thing in scene.objects]) @ view_axes(scene).T
