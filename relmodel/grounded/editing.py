@@ -20,7 +20,7 @@ _ADDING_ENERGY = 4.0  # A phrase that fits nothing better than this gets a new o
 _RIVALS, _MOST_CASTINGS = 3, 2000
 _SLACK, _NEW_SLACK = 1.5, 100.0
 _FREE_NAMED, _FREE_UNNAMED = 0.65, 0.08  # The share of chains in which an object may move.
-_NAMED_COST, _UNNAMED_COST = 0.4, 2.5  # In energy, for moving an object.
+_NAMED_COST, _UNNAMED_COST = 0.25, 2.5  # In energy, for moving an object.
 
 
 class Move(NamedTuple):

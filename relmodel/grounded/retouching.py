@@ -14,6 +14,7 @@ from relmodel.training.randomness import Draws
 
 _VISIBLE_CHANGE = 0.008
 _REACH = 1 / 40  # Of the picture: how far round a change is repainted too, because perception is not exact.
+_UNCOVERED = 0.12  # The share of an object.
 _VIEW_ROUNDS = 6
 
 
@@ -24,14 +25,17 @@ def repainted(network: GroundedNetwork, image: Tensor, move: Move, draws: Draws)
     before, after = (painter.sketcher(replace(layout, views=views), space) for layout in (move.before, move.after))
     *_, painted = painter.course(after, draws)
 
-    stood = move.before.present[0]
-    moved = _cover(before, move.changed[stood]) + _cover(after, move.changed)
+    stood, changed = move.before.present[0], move.changed.clone()
+    # An object that comes out from behind another is painted whole, or its two parts would not meet.
+    showed, shows = (sketch.log_shown.exp() for sketch in (before, after))
+    changed[stood] |= (shows[stood] - showed).relu().sum((1, 2)) > _UNCOVERED * shows[stood].sum((1, 2))
+    moved = _cover(before, changed[stood]) + _cover(after, changed)
     shaded = (after.image - before.image).abs().amax(1, keepdim=True) > _VISIBLE_CHANGE
     reach = max(1, round(_REACH * image.shape[-1]))
     share = functional.avg_pool2d(_grown(((moved > 0.2) | shaded).float(), reach), 3, 1, 1, count_include_pad=False)
     # An object that stays keeps its own pixels, but for a rim where it met one that has left.
-    stays = torch.minimum(_cover(before, ~move.changed[stood]), _cover(after, ~move.changed))
-    share = share * (1 - stays * (1 - _grown(_cover(before, move.changed[stood]), 1).clamp(0, 1)))
+    stays = torch.minimum(_cover(before, ~changed[stood]), _cover(after, ~changed))
+    share = share * (1 - stays * (1 - _grown(_cover(before, changed[stood]), 1).clamp(0, 1)))
 
     bare = 1 - _grown(1 - before.log_bare.exp()[:, None], reach)
     return painted + after.log_bare.exp()[:, None] * _spread(image - before.image, bare * (1 - share)), share

@@ -36,7 +36,7 @@ class PlannerSettings:
     langevin_steps: int = 1
     relation_weight: float = 2.0
     chains: int = 6  # Layouts planned for a picture. The one of the lowest energy is painted.
-    editing_chains: int = 32
+    editing_chains: int = 96
     spare_objects: int = 1  # It places this many more objects than the fullest training scene has.
 
     def __post_init__(self) -> None:
