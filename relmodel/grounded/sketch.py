@@ -43,7 +43,7 @@ class Sprites(nn.Module):
 
     def forward(self, states: Tensor) -> tuple[Tensor, Tensor]:
         with fast_precision(states.device) if self.training else torch.autocast(states.device.type, enabled=False):
-            maps = self.seed(states).view(len(states), self._seed_side, self._seed_side, -1).permute(0, 3, 1, 2)
+            maps = self.seed(states).unflatten(1, (self._seed_side, self._seed_side, -1)).permute(0, 3, 1, 2)
             for doubling in self.doublings:
                 maps = functional.pixel_shuffle(doubling(channels_last(maps).relu()), 2)
             gain, bias = self.tone(states)[..., None, None].chunk(2, 1)
