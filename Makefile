@@ -20,15 +20,18 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+DEMO_TEXT := a red cube left of a blue sphere and the sphere behind a green cylinder
+
 # The main job at a small size, in demo/.
 demo: install
 	mkdir -p demo
+	cd demo && $(BIN)/relc generate "$(DEMO_TEXT)" --run pretrained:clevr --n 16 --out shipped --grid shipped.png
 	cd demo && $(BIN)/relc datagen clevr --n 1200 --val-n 25 --test-n 100
 	cd demo && $(BIN)/relc data show data/clevr --out scenes.png
 	cd demo && $(BIN)/relc train --minutes 4
-	cd demo && $(BIN)/relc generate "a large red rubber cube left of a large blue rubber sphere" --n 16 --grid samples.png
+	cd demo && $(BIN)/relc generate "$(DEMO_TEXT)" --n 16 --grid samples.png
 	cd demo && $(BIN)/relc eval --zero-shot --n 100
-	@echo "Look at demo/scenes.png, demo/samples.png and demo/runs/clevr-ebm/samples/."
+	@echo "Look at demo/scenes.png (renders), demo/samples.png (this run) and demo/shipped.png (the shipped weights)."
 
 soak: install
 	$(BIN)/pytest -m soak -s
