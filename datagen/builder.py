@@ -46,6 +46,7 @@ def build(
     where: str | None = None,
     depth: bool = False,
     image_format: str = "png",
+    questions: int = 0,
     config: str | Path | None = None,
     workers: int | None = None,
     device: str = "auto",
@@ -56,9 +57,8 @@ def build(
     settings = load_config(world, config)
     sides = (size, size) if isinstance(size, int) else size
     settings = replace(settings, size=tuple(sides or settings.size), objects=tuple(objects or settings.objects))  # type: ignore[arg-type]
-    output = from_plain(
-        Output, {"seed": seed, "quality": quality, "where": where, "depth": depth, "image_format": image_format}
-    )
+    content = {"seed": seed, "quality": quality, "where": where, "questions": questions}
+    output = from_plain(Output, content | {"depth": depth, "image_format": image_format})
     recipe = Recipe.with_files(settings, output, config_path(config).parent if config else Path())
     folder = Path(out or Path("data") / settings.name)
     return fill(folder, recipe, _counts(settings, n, val_n, test_n), workers, device, scheduler, progress)

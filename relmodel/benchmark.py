@@ -14,11 +14,12 @@ from datagen.core.progress import Progress, unwatched
 from datagen.core.vocabulary import Vocabulary
 from relmodel.energy.model import EnergyModel
 from relmodel.energy.settings import EnergySettings
-from relmodel.families import EBM
-from relmodel.loading import PRETRAINED, load
+from relmodel.kinds import EBM
+from relmodel.loading import load
 from relmodel.model import Model
 from relmodel.training import presets
 from relmodel.training.devices import choose_device, describe
+from relmodel.training.run_folder import PRETRAINED
 
 _RELATIONS = (
     "a red cube left of a blue sphere",

@@ -1,5 +1,7 @@
 """The kinds of model, by the name that --model takes. Each has its presets in relc_assets/presets/<name>.toml."""
 
+from functools import partial
+
 from datagen.core.errors import require_choice
 from relmodel.energy.learner import EnergyLearner
 from relmodel.energy.model import EnergyModel
@@ -12,13 +14,24 @@ from relmodel.evaluation.judges.training import JudgeSettings
 from relmodel.grounded.learner import GroundedLearner
 from relmodel.grounded.model import GroundedModel
 from relmodel.grounded.settings import GroundedSettings
+from relmodel.kinds import ANSWERER, CLASSIFIER, DETECTOR, EBM, FREQ, GROUNDED, MOTIFS, VCTREE
+from relmodel.parser.answering.fitting import fitted as fitted_answerer
+from relmodel.parser.answering.learner import AnswerLearner
+from relmodel.parser.answering.model import AnsweringParser
+from relmodel.parser.answering.settings import AnswererSettings
+from relmodel.parser.fitting import fitted
+from relmodel.parser.learner import ParserLearner
+from relmodel.parser.model import Parser
+from relmodel.parser.settings import ParserSettings, TreeSettings
 from relmodel.training.learner import Family
 
-GROUNDED, EBM = "grounded", "ebm"
-JUDGES = DETECTOR, CLASSIFIER = "judge", "classifier"
 _FAMILIES = {
     GROUNDED: Family(GroundedSettings, GroundedLearner, GroundedModel, GroundedSettings.fitted),
     EBM: Family(EnergySettings, EnergyLearner, EnergyModel),
+    VCTREE: Family(TreeSettings, ParserLearner, Parser, fitted),
+    MOTIFS: Family(ParserSettings, ParserLearner, Parser, fitted, VCTREE),
+    FREQ: Family(ParserSettings, partial(ParserLearner, context=False), partial(Parser, context=False), fitted, VCTREE),
+    ANSWERER: Family(AnswererSettings, AnswerLearner, AnsweringParser, fitted_answerer),
     DETECTOR: Family(JudgeSettings, DetectorLearner, Detector),
     CLASSIFIER: Family(ClassifierSettings, ClassifierLearner, Classifier),
 }

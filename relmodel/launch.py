@@ -1,23 +1,25 @@
 """From the options of `relc train` to a running loop."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from datagen.core.errors import require_range
+from datagen.core.errors import require, require_range
 from datagen.core.files import claim_folder
 from datagen.core.machine import versions
 from datagen.core.progress import Progress, unwatched
 from datagen.core.settings import from_plain, read_toml, require_same, to_plain
 from datagen.store.dataset import Dataset, open_dataset
-from relmodel.families import EBM, GROUNDED, JUDGES, family
+from relmodel.families import family
+from relmodel.kinds import ANSWERER, EBM, GROUNDED, SAMPLERS
 from relmodel.loading import RUNS
 from relmodel.training import presets
 from relmodel.training.batches import Batches
+from relmodel.training.corpus import Corpus
 from relmodel.training.devices import choose_device, describe
 from relmodel.training.loop import Loop, has_checkpoint
 from relmodel.training.monitor import preview_descriptions
@@ -30,7 +32,7 @@ _log = logging.getLogger("relc")
 
 
 def train(
-    data: str | Path | Dataset = "data/clevr",
+    data: str | Path | Dataset | Sequence[str | Path | Dataset] = "data/clevr",
     out: str | Path | None = None,
     *,
     model: str | None = None,
@@ -45,16 +47,21 @@ def train(
 ) -> Path:
     """Trains a model, or goes on training it, and returns its folder. The arguments are the options of `relc train`."""
     require_range("--seed", seed, 0, MAX_SEED)
-    hardware, dataset = choose_device(device), open_dataset(data)
+    require(data, "Name a data set to train on.")
+    hardware = choose_device(device)
+    sets = list(map(open_dataset, data if isinstance(data, list | tuple) else [data]))  # type: ignore[arg-type]
+    dataset = sets[0]
     preset = preset or ("gpu" if hardware.type == "cuda" else "cpu")
     changes: dict[str, Any] = read_toml(Path(config)) if config else {}
     changes |= {"encoder": encoder} if encoder else {}
     model = model or _usual_model(dataset, out, preset, changes)
-    course = presets.resolve(family(model).settings, model, preset, dataset.manifest.world, changes, config)
+    kind = family(model)
+    course = presets.resolve(kind.settings, kind.presets or model, preset, dataset.manifest.world, changes, config)
+    course = replace(course, model=model)
     if minutes is not None or steps is not None:
         course = replace(course, schedule=replace(course.schedule, minutes=minutes, steps=steps))
     folder = Path(out or RUNS / f"{dataset.path.resolve().name}-{model}")
-    launch(course, dataset, "train", folder, seed, hardware, progress)
+    launch(course, Corpus(sets, "train"), folder, seed, hardware, progress)
     return folder
 
 
@@ -62,7 +69,9 @@ def _usual_model(data: Dataset, out: str | Path | None, preset: str, changes: Ma
     """The grounded model, unless the rest of the command can only mean another."""
     if out and (Path(out) / CONFIG_NAME).is_file() and has_checkpoint(Path(out)):
         return RunConfig.read(Path(out)).model
-    scene = data.split("train")[0]
+    if not (scene := data.split("train")[0]).objects:
+        _log.info("%s has questions, and no objects, so this trains --model %s.", data.path, ANSWERER)
+        return ANSWERER
     own, papers = ({field.name for field in fields(family(name).settings)} for name in (GROUNDED, EBM))
     reasons = [
         *[f"{data.path} has neither positions nor boxes"] * (not (has_positions(scene) or has_boxes(scene))),
@@ -74,41 +83,43 @@ def _usual_model(data: Dataset, out: str | Path | None, preset: str, changes: Ma
     return EBM if reasons else GROUNDED
 
 
-def launch(
-    course: Course, data: Dataset, split: str, folder: Path, seed: int, device: torch.device, progress: Progress
-) -> None:
-    kind, scenes = family(course.model), data.split(split)
-    scenes.require_sound(*scenes.shards)
-    settings = kind.fitted(course.settings, scenes[0])
+def launch(course: Course, corpus: Corpus, folder: Path, seed: int, device: torch.device, progress: Progress) -> None:
+    kind, data, first, vocabulary = family(course.model), corpus.sets[0], corpus.first_scenes[0], corpus.vocabulary
+    has_objects = all(scene.objects for scene in corpus.first_scenes)
+    require(
+        has_objects or course.model == ANSWERER, f"This data has questions, and no objects. Use --model {ANSWERER}."
+    )
+    settings = kind.fitted(course.settings, corpus)
     asked = RunConfig(
         model=course.model,
         preset=course.preset,
         seed=seed,
         settings=to_plain(settings),
-        vocabulary=data.vocabulary,
+        vocabulary=vocabulary,
         data=DataCard(
             path=str(data.path),
             world=data.manifest.world,
-            split=split,
-            fingerprint=data.manifest.fingerprint(split),
-            picture_size=(scenes[0].width, scenes[0].height),
+            split=corpus.split,
+            fingerprint=corpus.fingerprint,
+            picture_size=(first.width, first.height),
             seed=data.manifest.seed,
             look=data.manifest.look,
+            others=tuple(str(each.path) for each in corpus.sets[1:]),
         ),
         versions=versions("relc", "torch"),
     )
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        learner = kind.learner(settings, data.vocabulary, device)
+        learner = kind.learner(settings, vocabulary, device)
         loop = Loop(
             folder=folder,
             learner=learner,
-            model=kind.model(settings, data.vocabulary, asked.data.picture_size, device),
-            batches=Batches(scenes, settings.image_size, seed, learner.reads_masks),
+            model=kind.model(settings, vocabulary, asked.data.picture_size, device),
+            batches=Batches(corpus, settings.image_size, seed, learner.reads_masks),
             batch_size=settings.batch_size,
             average_decay=settings.average_decay,
             seed=seed,
-            previews=[] if course.model in JUDGES else preview_descriptions(data.get("val") or scenes),
+            previews=preview_descriptions(data.get("val") or data[corpus.split]) if course.model in SAMPLERS else [],
         )
     with claim_folder(folder, CONFIG_NAME):
         _adopt(folder, asked)

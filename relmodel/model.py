@@ -11,6 +11,7 @@ from PIL import Image
 from datagen.core.errors import RelcError, require
 from datagen.core.pictures import as_seen, read_picture
 from datagen.core.progress import Progress, unwatched
+from datagen.core.scene import Relation, SceneObject
 from datagen.core.vocabulary import Vocabulary
 
 Picture = np.ndarray | Image.Image | str | os.PathLike
@@ -20,6 +21,12 @@ Picture = np.ndarray | Image.Image | str | os.PathLike
 class Match(NamedTuple):
     description: str
     energy: float
+
+
+class SceneGraph(NamedTuple):
+    objects: tuple[SceneObject, ...]
+    relations: tuple[Relation, ...]
+    description: str  # Text that `generate` and `edit` read. It is empty where there is no object.
 
 
 class Model:
@@ -43,6 +50,13 @@ class Model:
         """The descriptions with their energies, the best first."""
         pictures = to_pixels(image)[None]
         return ranked(descriptions, [float(self.energy(pictures, text)[0]) for text in descriptions])
+
+    def parse(self, image: Picture) -> SceneGraph:
+        """The picture's objects and relations, with the fields of a data set's scene."""
+        raise RelcError("This model cannot parse pictures. Use pretrained:parser, or train --model vctree.")
+
+    def ask(self, image: Picture, question: str) -> str:
+        raise RelcError("This model cannot answer questions. Use pretrained:parser, or train --model vctree-vqa.")
 
 
 def ranked(descriptions: Sequence[str], energies: Sequence[float]) -> list[Match]:

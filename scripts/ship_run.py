@@ -4,8 +4,7 @@ from pathlib import Path
 
 import click
 
-from relmodel.loading import SHIPPED
-from relmodel.training.run_folder import WEIGHTS_NAME, RunConfig
+from relmodel.training.run_folder import SHIPPED, WEIGHTS_NAME, RunConfig
 from relmodel.training.tensor_files import read_tensors, write_tensors
 
 

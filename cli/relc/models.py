@@ -1,14 +1,39 @@
 """What the commands that use a model share."""
 
+from collections.abc import Sequence
+from typing import TypeVar
+
 from datagen.core.errors import RelcError, UnknownWord
 from datagen.core.parser import parse
-from relmodel.loading import load, shipped_models_that_know
+from relmodel.kinds import ANSWERER, PARSERS, SAMPLERS
+from relmodel.loading import load, shipped_models_that_know, shipped_run, usual_run
+from relmodel.parser.answering.model import AnsweringParser
+from relmodel.parser.model import Parser
 from relmodel.sampler import Sampler
+from relmodel.training.devices import choose_device
+
+Able = TypeVar("Able")
 
 
 def load_sampler(run: str | None, device: str) -> Sampler:
-    model = load(run, device)
-    assert isinstance(model, Sampler)
+    return _load(run, device, SAMPLERS, Sampler, "reads pictures and makes none")
+
+
+def load_parser(run: str | None, device: str) -> Parser:
+    if run is None:  # An answerer that learned from photographs has no parser in it.
+        run = usual_run(PARSERS, lambda config: config.settings.get("sees") != "photographs")
+    return _load(run, device, PARSERS, Parser, "cannot parse pictures")
+
+
+def load_answerer(run: str | None, device: str) -> AnsweringParser:
+    return _load(run, device, [ANSWERER], AnsweringParser, "cannot answer questions")
+
+
+def _load(run: str | None, device: str, kinds: Sequence[str], able: type[Able], fault: str) -> Able:
+    choose_device(device)
+    model = load(usual_run(kinds) if run is None else run, device)
+    if not isinstance(model, able):
+        raise RelcError(f"{run} {fault}. Use {shipped_run(kinds)}, or train --model {kinds[0]}.")
     return model
 
 

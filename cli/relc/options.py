@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from datagen.core.errors import require
 from datagen.core.machine import DEVICES
 
 PATH = click.Path(path_type=Path)
@@ -33,7 +34,17 @@ def choice(*values: str) -> click.Choice:
     return click.Choice(values, case_sensitive=False)
 
 
+def require_other_picture(option: str, out: Path | None, image: Path) -> None:
+    """Before any work: that `out`, if given, can hold a picture, and is not the input."""
+    from datagen.core.pictures import picture_format
+
+    if out:
+        picture_format(out)
+        require(out.resolve() != image.resolve(), f"{option} would overwrite {image} itself. Choose another name.")
+
+
 device = click.option("--device", type=choice(*DEVICES), default="auto", help="By default a GPU, if there is one.")
 seed = click.option("--seed", type=int, default=0, show_default=True, help="Decides everything that is random.")
 run = click.option("--run", help=RUN_HELP)
+parser_run = click.option("--run", help="A run's folder. By default the newest that can, or else pretrained:parser.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object, and nothing else, on stdout.")

@@ -131,4 +131,4 @@ def one_statement(objects: Sequence[SceneObject], relations: Sequence[Relation],
 
 
 def caption(objects: Sequence[SceneObject], relations: Sequence[Relation], choice: int) -> str:
-    return str(one_statement(objects, relations, choice))
+    return str(one_statement(objects, relations, choice)) if objects else ""

@@ -12,7 +12,7 @@ from datagen.core.vocabulary import ATTRIBUTES, Vocabulary
 MAX_CHARACTERS = 20_000
 MAX_STATEMENTS = 200
 
-_SYNONYMS = {
+SYNONYMS = {
     "sphere": ["ball"],
     "cube": ["block"],
     "large": ["big"],
@@ -81,7 +81,7 @@ def _lexicon(vocabulary: Vocabulary) -> _Lexicon:
     own = {_split(value) for attribute in ATTRIBUTES for value in vocabulary.values(attribute)}
 
     def spellings(values: tuple[str, ...]) -> dict[Words, str]:
-        synonyms = {_split(text): value for value in values for text in _SYNONYMS.get(value, ())}
+        synonyms = {_split(text): value for value in values for text in SYNONYMS.get(value, ())}
         return {term: value for term, value in synonyms.items() if term not in own} | {_split(v): v for v in values}
 
     attributes: dict[str, dict[Words, str | None]] = {a: {**spellings(vocabulary.values(a))} for a in ATTRIBUTES}

@@ -5,6 +5,7 @@ import math
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +19,11 @@ from datagen.core.progress import Progress
 from datagen.core.scene import Directions, Relation, SceneObject, as_vector
 from datagen.core.settings import from_plain, to_plain
 from datagen.core.vocabulary import ATTRIBUTES, CLEVR_WORDS, PREDICATES, SPLITS, Vocabulary, tidy
+from datagen.formats.clevr_questions import picture_name, questions_file, read_questions, write_questions
 from datagen.formats.exporting import Tally, export_folder
 from datagen.formats.importing import MALFORMED, Record, Source, picture_file
 from datagen.formats.json_streams import read_items, write_lists
+from datagen.formats.question_table import QuestionTable
 from datagen.store.dataset import Dataset, Split
 from datagen.store.rows import Labels, Row
 from datagen.store.shards import checksum
@@ -28,7 +31,7 @@ from datagen.store.shards import checksum
 _PNG_START = b"\x89PNG"
 
 
-def read(source: Path) -> Source:
+def read(source: Path, with_questions: bool = True) -> Source:
     root = source / "CLEVR_v1.0" if (source / "CLEVR_v1.0").is_dir() else source
     files = {split: path for split in SPLITS if (path := _scenes_file(root, split)).is_file()}
     require(files, f"{source} has no scenes/CLEVR_<split>_scenes.json. Give the folder that holds scenes/ and images/.")
@@ -37,7 +40,7 @@ def read(source: Path) -> Source:
     # CLEVR's own test split has no labels, so its val split is the one to test on.
     renamed = {} if ours or "test" in files else {"val": "test"}
 
-    def records(skipped: Counter[str]) -> Iterator[Record]:
+    def records(skipped: Counter[str], asked: QuestionTable | None = None) -> Iterator[Record]:
         for split, path in files.items():
             for scene in read_items(path, "scenes.item"):
                 try:
@@ -45,7 +48,9 @@ def read(source: Path) -> Source:
                 except MALFORMED:
                     skipped["scenes with missing or malformed fields"] += 1
                 else:
-                    yield record
+                    yield replace(record, questions=asked.of(split, record.name)) if asked else record
+        if asked:
+            asked.close()
 
     # A first pass finds the words, and any damage before anything is written.
     words: dict[str, set[str]] = {kind: set() for kind in (*ATTRIBUTES, "predicate")}
@@ -57,12 +62,18 @@ def read(source: Path) -> Source:
             words[attribute].update(filter(None, (getattr(thing, attribute) for thing in record.objects)))
     world, vocabulary, rules = _described(ours, root) if ours else ("clevr", *_inferred(words))
     skipped: Counter[str] = Counter()
+    settings: dict[str, Any] = {"format": "clevr", "source": {path.name: checksum(path) for path in files.values()}}
+    question_files = {
+        split: path for split in files if with_questions and (path := questions_file(root, split)).is_file()
+    }
+    if question_files:
+        settings["questions"] = {path.name: checksum(path) for path in question_files.values()}
     return Source(
         world=world,
         vocabulary=vocabulary,
         rules=rules,
-        settings={"format": "clevr", "source": {path.name: checksum(path) for path in files.values()}},
-        records=records(skipped),
+        settings=settings,
+        records=records(skipped, read_questions(question_files, skipped) if question_files else None),
         has_test="test" in {renamed.get(split, split) for split in files},
         total=total,
         skipped=skipped,
@@ -132,11 +143,13 @@ def write(data: Dataset, splits: Sequence[Split], out: Path, progress: Progress)
             scenes = (_write_scene(row, split.name, out) for row in tally.rows(split))
             info = {"split": split.name, "version": "1.0", "relc": ours}
             write_lists(_scenes_file(out, split.name), {"info": info}, {"scenes": scenes})
+            if split[0].questions is not None:
+                write_questions(split, out)
 
 
 def _write_scene(row: Row, split: str, out: Path) -> dict[str, Any]:
     labels = row.labels
-    picture = out / "images" / split / f"CLEVR_{split}_{labels.id:06d}.png"
+    picture = out / "images" / split / picture_name(split, labels.id)
     if not picture.exists():
         write_bytes(picture, row.image if row.image.startswith(_PNG_START) else encode(read_picture(row.image)))
     relationships: dict[str, list[list[int]]] = {name: [[] for _ in labels.objects] for name in PREDICATES}

@@ -14,6 +14,7 @@ from datagen.core.geometry import RelationRules
 from datagen.core.machine import versions
 from datagen.core.pictures import read_picture
 from datagen.core.progress import Progress
+from datagen.core.questions import Question
 from datagen.core.scene import Directions, Relation, SceneObject
 from datagen.core.vocabulary import Vocabulary
 from datagen.store.dataset import Dataset, open_dataset
@@ -39,6 +40,7 @@ class Record:
     picture: Callable[[], tuple[bytes, np.ndarray]]  # Encoded and decoded. Not called for a scene already stored.
     directions: Directions | None = None
     caption_choice: int = 0
+    questions: tuple[Question, ...] | None = None  # None for every record of a source, or for none.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,5 +126,6 @@ def _row(record: Record, index: int) -> Row:
         relations=record.relations,
         caption=caption(record.objects, record.relations, record.caption_choice),
         directions=record.directions,
+        questions=record.questions,
     )
     return Row(labels, content)

@@ -8,6 +8,7 @@ import numpy as np
 
 from datagen.core.description import caption
 from datagen.core.pictures import encode, mask_extent
+from datagen.core.questioning import pose
 from datagen.core.scene import Scene
 from datagen.render import cycles_engine
 from datagen.render.renderer import REFERENCE_BOUNCES, REFERENCE_SAMPLES, Picture, Renderer
@@ -29,6 +30,7 @@ class Studio:
         scene, picture = self._shoot(split, index, rejected)
         extents = (mask_extent(picture.mask == number + 1) for number in range(len(scene.objects)))
         output, (width, height) = self._recipe.output, self._recipe.world.size
+        posed = pose(scene.objects, scene.relations, self._recipe.world.vocabulary, output.questions, scene.seed)
         labels = Labels(
             id=index,
             name=f"{split}_{index:06d}.{output.image_format}",
@@ -43,6 +45,7 @@ class Studio:
             camera=scene.camera,
             directions=scene.camera.directions,
             lights=scene.lights,
+            questions=tuple(each.question for each in posed) or None,
         )
         depth = encode(np.ascontiguousarray(picture.depth), "tiff") if output.depth else None
         return Row(labels, encode(picture.image, output.image_format), encode(picture.mask), depth), rejected

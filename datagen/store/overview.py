@@ -18,11 +18,12 @@ _CELL_WIDTH = 256
 
 def label_balance(data: Dataset, progress: Progress = unwatched) -> dict[str, dict[str, int]]:
     """How often each label occurs, over all splits."""
-    counts: dict[str, Counter[str]] = {kind: Counter() for kind in ("objects", *ATTRIBUTES, "predicate")}
+    counts: dict[str, Counter[str]] = {kind: Counter() for kind in ("objects", *ATTRIBUTES, "predicate", "question")}
     total = sum(data.manifest.counts.values())
     for done, row in enumerate(row for split in data.values() for row in split.rows()):
         counts["objects"][str(len(row.labels.objects))] += 1
         counts["predicate"].update(relation.predicate for relation in row.labels.relations)
+        counts["question"].update(question.kind or "other" for question in row.labels.questions or ())
         for attribute in ATTRIBUTES:
             counts[attribute].update(filter(None, (getattr(thing, attribute) for thing in row.labels.objects)))
         progress(done + 1, total)
@@ -47,4 +48,5 @@ def _annotated(sample: Sample) -> np.ndarray:
             draw.rectangle((corners + np.array([-1, -1, 1, 1])).tolist(), outline="white")
             name = str(Phrase.of(thing, ("color", "shape")))
             draw.text((corners[0], max(0, corners[1] - 14)), name, "white", font, stroke_width=1, stroke_fill="black")
-    return captioned(np.array(cell), f"{sample.id}: {sample.caption}")
+    asked = (f"{question.text} {question.answers[0]}" for question in sample.questions or ())
+    return captioned(np.array(cell), f"{sample.id}: {sample.caption or next(asked, '')}")

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from datagen.core.pictures import decode, read_picture
+from datagen.core.questions import Question
 from datagen.core.scene import Camera, Directions, Light, Relation, SceneObject
 
 
@@ -24,16 +25,22 @@ class Labels:
     camera: Camera | None = None
     directions: Directions | None = None
     lights: tuple[Light, ...] = ()
+    questions: tuple[Question, ...] | None = None  # None: the data set has none.
 
     def plain(self) -> dict[str, Any]:
         """The labels alone, as dicts and lists."""
         return {
-            **{field.name: getattr(self, field.name) for field in dataclasses.fields(Labels)},
+            **{
+                field.name: getattr(self, field.name)
+                for field in dataclasses.fields(Labels)
+                if field.name != "questions"
+            },
             "objects": [dict(vars(thing)) for thing in self.objects],
             "relations": [relation._asdict() for relation in self.relations],
             "camera": self.camera and dict(vars(self.camera)),
             "directions": self.directions and dict(vars(self.directions)),
             "lights": [dict(vars(light)) for light in self.lights],
+            **({} if self.questions is None else {"questions": [dict(vars(each)) for each in self.questions]}),
         }
 
 
@@ -49,7 +56,7 @@ class Sample(Labels, Mapping[str, Any]):
     depth: np.ndarray | None  # (height, width) float32, along the viewing axis
 
     def __getitem__(self, key: str) -> Any:
-        if key in vars(self) and key not in ("objects", "relations", "camera", "directions", "lights"):
+        if key in vars(self) and key not in ("objects", "relations", "camera", "directions", "lights", "questions"):
             return getattr(self, key)
         return json.dumps(self.plain()) if key == "labels" else self.plain()[key]
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from datagen.core.files import replacing
+from datagen.core.questions import Question
 from datagen.core.scene import Camera, Directions, Light, Relation, SceneObject
 from datagen.store.rows import Labels, Row
 
@@ -45,10 +46,14 @@ _SCHEMA = pa.schema(
     # Makes Hugging Face `datasets` decode these columns as pictures.
     metadata={"huggingface": json.dumps({"info": {"features": {name: {"_type": "Image"} for name in _PICTURES}}})},
 )
+_QUESTIONS = pa.field(
+    "questions", pa.list_(pa.struct({"text": pa.string(), "answers": pa.list_(pa.string()), "kind": pa.string()}))
+)
 
 
 def write_shard(path: Path, rows: Sequence[Row]) -> None:
-    table = pa.Table.from_pylist([_to_record(row) for row in rows], _SCHEMA)
+    schema = _SCHEMA if rows[0].labels.questions is None else _SCHEMA.append(_QUESTIONS)
+    table = pa.Table.from_pylist([_to_record(row) for row in rows], schema)
     with replacing(path) as partial, partial.open("wb") as file:
         pq.write_table(table, file, row_group_size=ROWS_PER_GROUP, compression="zstd", write_statistics=["id"])
 
@@ -80,6 +85,7 @@ def _from_record(record: dict[str, Any]) -> Row:
         camera=record["camera"] and Camera(**_frozen(record["camera"])),
         directions=record["directions"] and Directions(**_frozen(record["directions"])),
         lights=tuple(Light(**_frozen(light)) for light in record["lights"]),
+        questions=tuple(Question(**_frozen(each)) for each in record["questions"]) if "questions" in record else None,
     )
     return Row(labels, *(record[key] and record[key]["bytes"] for key in _PICTURES))
 

@@ -17,6 +17,7 @@ from datagen.worlds.designs import assemble, shipped_designs
 from datagen.worlds.mesh_files import SUFFIXES, read_mesh, restore_meshes
 
 MIN_SIDE, MAX_SIDE = 16, 4096
+MAX_QUESTIONS = 1000
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,10 @@ class Output:
     where: str | None = None
     depth: bool = False
     image_format: Literal["png", "webp"] = "png"
+    questions: int = 0  # For each scene.
 
     def __post_init__(self) -> None:
+        require_range("--questions", self.questions, 0, MAX_QUESTIONS)
         require_range("seed", self.seed, 0, 2**63 - 1)
 
 
@@ -74,6 +77,8 @@ class Recipe:
             for name, mesh in self.own_meshes.items()
         }
         output = to_plain(self.output) | {"where": self.wanted and str(self.wanted)}
+        if not self.output.questions:  # Sets without questions have no such key, and have to stay resumable.
+            del output["questions"]
         return {"world": to_plain(self.world), "output": output, "meshes": digests}
 
     @cached_property

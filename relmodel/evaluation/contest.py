@@ -20,6 +20,7 @@ from relmodel.training.devices import choose_device
 REAL = "real scenes"  # Stands in the table where a run would, beside the controls.
 _SAMPLING_SECONDS = 900  # For one model, unless --n is given.
 _VERBS = {"generate": "generate pictures", "edit": "edit pictures", "rank": "score pictures"}
+_VERBS |= {"parse": "parse pictures", "ask": "answer questions"}
 _log = logging.getLogger("relc")
 
 
@@ -73,6 +74,7 @@ def compete(entries: Sequence[Entry], panel: Panel, plan: Plan, progress: Progre
             trial = Trial(
                 contestant=entry.contestant,
                 cases=cases(entry),
+                data=cell.data,
                 scenes=cell.data[plan.split],
                 panel=panel,
                 device=choose_device(plan.device),
@@ -102,7 +104,7 @@ def _affordable(contestant: Contestant, entries: Sequence[Entry], plan: Plan) ->
         return plan.descriptions
     # Tasks that generate share their pictures.
     sets = {(TASKS[cell.task].ability, cell.relations) for cell in cells}
-    seconds = contestant.seconds_to_sample(max(cells, key=lambda cell: cell.relations).cases[0])
+    seconds = contestant.seconds_to_sample(max(cells, key=lambda cell: cell.relations or 0).cases[0])
     if seconds * len(sets) * plan.descriptions <= _SAMPLING_SECONDS:
         return plan.descriptions
     count = max(1, int(_SAMPLING_SECONDS / seconds / len(sets)))

@@ -45,9 +45,10 @@ def evaluate(
         tasks=_listed(tasks), n=n, split=split, relations=_listed(relations), judges=_listed(judges), device=device
     )
     contestants = [] if model is None and list(plan.tasks) == [CONTROLS] else [Contestant(type(model).__name__, model)]
-    is_able = all(any(map(each.can, ("generate", "edit", "rank"))) for each in contestants)
-    require(is_able, f"{model!r} is no model: it has none of generate, edit, energy and retrieve.")
-    return compare(contestants, plan.cells(open_dataset(data)), plan, Path(out) if out else None, progress=progress)
+    is_able = all(any(map(each.can, ("generate", "edit", "rank", "parse", "ask"))) for each in contestants)
+    require(is_able, f"{model!r} is no model: it has none of generate, edit, energy, retrieve, parse and ask.")
+    cells = plan.cells(open_dataset(data), contestants)
+    return compare(contestants, cells, plan, Path(out) if out else None, progress=progress)
 
 
 def compare(

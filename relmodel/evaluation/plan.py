@@ -10,12 +10,13 @@ from datagen.core.errors import RelcError, require, require_choice, require_rang
 from datagen.store.dataset import Dataset
 from relmodel.evaluation import ranking_tasks
 from relmodel.evaluation.cases import Case
-from relmodel.evaluation.contestant import MAX_DESCRIPTIONS
+from relmodel.evaluation.contestant import MAX_DESCRIPTIONS, Contestant
 from relmodel.evaluation.quality import feature_network
 from relmodel.evaluation.tasks import CONTROLS, TASKS, ZERO_SHOT_TASK, ZERO_SHOT_WORLD
 from relmodel.training.devices import choose_device
 
 USUAL_DESCRIPTIONS, MAX_RELATIONS, MAX_CANDIDATES = 500, 20, 10_000
+_NEEDS = {"parsing": "objects with boxes or centres", "questions": "questions, or the positions to make them from"}
 _log = logging.getLogger("relc")
 
 
@@ -24,7 +25,7 @@ class Cell:
     """One task at one number of relations."""
 
     task: str
-    relations: int
+    relations: int | None  # None: whole scenes.
     data: Dataset
     cases: list[Case] = field(default_factory=list)
     obstacle: str | None = None  # Why it has no cases.
@@ -52,15 +53,16 @@ class Plan:
     def descriptions(self) -> int:
         return USUAL_DESCRIPTIONS if self.n is None else self.n
 
-    def cells(self, data: Dataset) -> list[Cell]:
+    def cells(self, data: Dataset, contestants: Sequence[Contestant] = ()) -> list[Cell]:
         """A task that was asked for by name has to be possible."""
         data.split(self.split)
-        is_unseen = data.manifest.world == ZERO_SHOT_WORLD
-        names = list(self.tasks or (name for name in TASKS if (name == ZERO_SHOT_TASK) == is_unseen))
+        names = list(self.tasks or _usual_tasks(data, contestants))
         names += [CONTROLS] * any(TASKS[name].judged for name in names)
         cells = []
         for name in dict.fromkeys(names):
-            row = [self._cell(name, count, data) for count in dict.fromkeys(self.relations or TASKS[name].relations)]
+            usual = TASKS[name].relations
+            counts: Sequence[int | None] = (self.relations or usual) if usual else [None]
+            row = [self._cell(name, count, data) for count in dict.fromkeys(counts)]
             if name in self.tasks and all(cell.obstacle for cell in row):
                 raise RelcError(f"The task {name} cannot run: {row[0].obstacle}")
             cells += row
@@ -68,24 +70,37 @@ class Plan:
             _log.info("The scenes run out: some tasks have %d descriptions, not %d.", min(short), self.descriptions)
         return cells
 
-    def _cell(self, name: str, count: int, data: Dataset) -> Cell:
+    def _cell(self, name: str, count: int | None, data: Dataset) -> Cell:
         cell = functools.partial(Cell, name, count, data)
         try:
             self._require_suitable(name, count, data)
         except RelcError as error:
             return cell(obstacle=str(error))
         cases = TASKS[name].cases(data, self.split, count, self.descriptions)
-        wanted = f"{count} suitable relation{'s' * (count > 1)}"
+        wanted = f"{count} suitable relation{'s' * (count > 1)}" if count else _NEEDS[name]
         return cell(cases, None if cases else f"no {self.split} scene of {data.path} has {wanted}.")
 
-    def _require_suitable(self, name: str, count: int, data: Dataset) -> None:
+    def _require_suitable(self, name: str, count: int | None, data: Dataset) -> None:
         world = data.manifest.world
         if name == ZERO_SHOT_TASK:
             require(world == ZERO_SHOT_WORLD, f"it needs the {ZERO_SHOT_WORLD} world, and {data.path} holds {world}.")
         if TASKS[name].judged:
             require(world != ZERO_SHOT_WORLD, f"no judge is ever trained on {ZERO_SHOT_WORLD}.")
-        if TASKS[name].run is ranking_tasks.retrieval:
+        if count and TASKS[name].run is ranking_tasks.retrieval:
             fits = len(data.vocabulary.predicates) ** count <= MAX_CANDIDATES
             require(fits, f"{count} relations make more than {MAX_CANDIDATES:,} candidates. Lower --relations.")
         if name == "quality":
             feature_network(choose_device(self.device))
+
+
+def _usual_tasks(data: Dataset, contestants: Sequence[Contestant]) -> list[str]:
+    """Tasks on whole scenes where someone can do them, and those on descriptions unless all can only read pictures."""
+    reading = [
+        name
+        for name, task in TASKS.items()
+        if not task.relations and any(each.can(str(task.ability)) for each in contestants)
+    ]
+    if reading and not any(each.can(ability) for each in contestants for ability in ("generate", "edit", "rank")):
+        return reading
+    is_unseen = data.manifest.world == ZERO_SHOT_WORLD
+    return [name for name, task in TASKS.items() if task.relations and (name == ZERO_SHOT_TASK) == is_unseen] + reading

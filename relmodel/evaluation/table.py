@@ -13,7 +13,24 @@ def cells(row: Mapping[str, Any]) -> list[str]:
     value = "not run" if row.get("reason") else "none" if row["value"] is None else format(row["value"], form)
     interval = "" if row["low"] is None else f"{row['low']:{form}} to {row['high']:{form}}"
     chance = format(row["chance"], form) if "chance" in row else ""
-    return [row["run"], row["task"], row["metric"], str(row["relations"]), value, interval, chance, str(row["n"])]
+    return [row["run"], row["task"], row["metric"], str(row["relations"] or ""), value, interval, chance, str(row["n"])]
+
+
+def is_recall(row: Mapping[str, Any]) -> bool:
+    """Recalls at K are many, and have a table of their own."""
+    return "protocol" in row
+
+
+def recall_table(rows: list[dict[str, Any]]) -> tuple[list[str], list[list[str]]]:
+    """Its headers and lines, with the runs side by side."""
+    lines: dict[tuple[str, ...], dict[str, list[str]]] = {}
+    for row in filter(is_recall, rows):
+        spread = "" if row["low"] is None else f" ({100 * row['low']:.1f} to {100 * row['high']:.1f})"
+        by_run = lines.setdefault((row["protocol"], row["constraint"], row["measure"]), {})
+        by_run.setdefault(row["run"], []).append("none" if row["value"] is None else f"{row['value']:.1%}{spread}")
+    ks = dict.fromkeys(f"K = {row['k']}" for row in filter(is_recall, rows))
+    headers = ["protocol", "constraint", "measure", "run", *ks]
+    return headers, [[*key, run, *values] for key, by_run in lines.items() for run, values in by_run.items()]
 
 
 def remarks(rows: list[dict[str, Any]]) -> list[str]:
@@ -21,4 +38,6 @@ def remarks(rows: list[dict[str, Any]]) -> list[str]:
     found = [f"{row['run']}, {row['task']}: {row['reason']}" for row in rows if row.get("reason")]
     if not all(row.get("independent", True) for row in rows):
         found.append("The judges are not independent: they trained on this data's own train split.")
+    if any(row.get("matching") == "center" for row in rows):
+        found.append("This data has no boxes, so objects are matched by their centres.")
     return list(dict.fromkeys(found))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from datagen.core.vocabulary import ATTRIBUTES, Vocabulary
 from datagen.store.dataset import Dataset
-from relmodel.evaluation import picture_tasks, ranking_tasks
+from relmodel.evaluation import parsing_task, picture_tasks, question_task, ranking_tasks
 from relmodel.evaluation.cases import Case
 from relmodel.evaluation.statements import Truth
 from relmodel.evaluation.trial import Scores, Trial
@@ -18,7 +18,7 @@ class Task:
     run: Callable[[Trial], Scores]
     metric: str  # Its headline.
     ability: str | None  # What `Contestant.can` has to allow. None: it needs no model.
-    relations: tuple[int, ...] = (1, 2, 3)  # Unless --relations says otherwise.
+    relations: tuple[int, ...] = (1, 2, 3)  # Unless --relations says otherwise. Empty: it takes whole scenes.
     judged: bool = False
     attributes: Sequence[str] = ATTRIBUTES
     accepts: Callable[[Case], bool] = bool
@@ -27,13 +27,14 @@ class Task:
     def samples(self) -> bool:
         return self.ability in ("generate", "edit")
 
-    def cases(self, data: Dataset, split: str, count: int, most: int) -> list[Case]:
+    def cases(self, data: Dataset, split: str, count: int | None, most: int) -> list[Case]:
         """One for each scene that can supply `count` relations, in the order of the scenes."""
         cases: list[Case] = []
         for row in data.split(split).rows():
             truth = Truth(row.labels, data.manifest)
-            if relations := truth.pick(count, self.attributes):
-                case = Case(len(cases), truth, row.image, relations, self.attributes)
+            relations = truth.pick(count, self.attributes) if count else None
+            if relations or not count:
+                case = Case(len(cases), truth, row.image, relations or [], self.attributes)
                 cases += [case] * self.accepts(case)
             if len(cases) == most:
                 break
@@ -62,5 +63,7 @@ TASKS = {
     ),
     "similarity": Task(picture_tasks.similarity, "rsim", "generate", judged=True),
     "quality": Task(picture_tasks.quality, "fd_dinov2", "generate"),
+    "parsing": Task(parsing_task.parsing, "relation_recall", "parse", (), accepts=parsing_task.is_parsable),
+    "questions": Task(question_task.questions, "accuracy", "ask", (), accepts=question_task.is_askable),
     CONTROLS: Task(picture_tasks.controls, "ceiling", None, judged=True),
 }

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import torch
 
-from datagen.store.dataset import Split
+from datagen.store.dataset import Dataset, Split
 from relmodel.evaluation.cases import Case
 from relmodel.evaluation.contestant import Contestant
 from relmodel.evaluation.judges.panel import Panel, Verdict
@@ -19,6 +19,7 @@ class Trial:
 
     contestant: Contestant
     cases: list[Case]
+    data: Dataset
     scenes: Split
     panel: Panel
     device: torch.device

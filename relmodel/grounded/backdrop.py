@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from relmodel.grounded.layers import Readout, perceptron, pixel_centers, pixel_grid, scaled
 from relmodel.grounded.layouts import VIEW_WIDTH
+from relmodel.layers import Readout, perceptron, pixel_centers, pixel_grid, scaled
 
 _KNOTS = 9
 _BLOTS = 6

@@ -11,9 +11,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from datagen.core.vocabulary import Vocabulary
-from relmodel.grounded.layers import Looks, Readout, perceptron
 from relmodel.grounded.layouts import Layouts
+from relmodel.grounded.looks import Looks
 from relmodel.grounded.spaces import PositionSpace, Space
+from relmodel.layers import Readout, perceptron
 from relmodel.training.randomness import Draws
 
 LEAST_NOISE, MOST_NOISE = 0.02, 4.0

@@ -2,42 +2,27 @@
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from datagen.core.vocabulary import Vocabulary
 from datagen.store.rows import Labels
 from relmodel.grounded.energies import layout_losses
-from relmodel.grounded.layers import Readout
 from relmodel.grounded.network import GroundedNetwork
 from relmodel.grounded.settings import GroundedSettings
 from relmodel.training.batches import Batch, Batches
-from relmodel.training.learner import Learner
-from relmodel.training.muon import Muon
+from relmodel.training.descent import DescentLearner
 from relmodel.training.randomness import Draws
 
 _SCENES_IN_FIT, _SCENES_IN_BACKDROP = 2048, 200
-_WARM_UP_STEPS = 20
-_WEIGHT_DECAY = 0.05
 
 
-class GroundedLearner(Learner):
+class GroundedLearner(DescentLearner):
     network: GroundedNetwork
-    steps_taken: Tensor
     reads_masks = True
 
     def __init__(self, settings: GroundedSettings, vocabulary: Vocabulary, device: torch.device) -> None:
-        super().__init__()
+        super().__init__(GroundedNetwork(settings, vocabulary), settings, device)
         self._settings, self._device = settings, device
-        self.network = GroundedNetwork(settings, vocabulary)
-        self.register_buffer("steps_taken", torch.zeros((), dtype=torch.int64))
-        self.to(device)
-        layers = (each for each in self.modules() if isinstance(each, nn.Linear | nn.Conv2d))
-        matrices = dict.fromkeys(each.weight for each in layers if not isinstance(each, Readout))
-        others = [each for each in self.parameters() if each not in matrices]
-        self.optimizers = [
-            Muon(list(matrices), settings.matrix_rate, _WEIGHT_DECAY),
-            torch.optim.Adam(others, settings.learning_rate, (0.9, 0.99), foreach=True),
-        ]
 
     def prepare(self, batches: Batches) -> None:
         self.network.repertoire.fit(batches.labels(0, _SCENES_IN_FIT))
@@ -58,18 +43,7 @@ class GroundedLearner(Learner):
                 batch.images[painted].to(self._device), masks, layouts[painted], space, draws
             ),
         }
-        terms = {f"{part}/{name}": term for part, losses in parts.items() for name, term in losses.items()}
-        loss = torch.stack(list(terms.values())).sum()
-
-        self.steps_taken += 1
-        step = int(self.steps_taken)
-        share = min(1, step / _WARM_UP_STEPS) / (1 + step / settings.settling_steps) ** 0.5
-        self.zero_grad()
-        loss.backward()
-        for optimizer in self.optimizers:
-            optimizer.param_groups[0]["lr"] = share * optimizer.defaults["lr"]
-            optimizer.step()
-        return dict(zip(["loss", *terms], torch.stack([loss, *terms.values()]).tolist(), strict=True))
+        return self.descend({f"{part}/{name}": term for part, losses in parts.items() for name, term in losses.items()})
 
     def _true_relations(self, scenes: list[Labels], slots: int) -> Tensor:
         """(scenes, subjects, objects, predicates). What a scene does not list counts as false."""

@@ -9,11 +9,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from datagen.core.vocabulary import Vocabulary
-from relmodel.grounded.layers import Readout, UNet, channels_last
 from relmodel.grounded.layouts import Layouts
 from relmodel.grounded.settings import PainterSettings
 from relmodel.grounded.sketch import HINTS, Sketch, Sketcher
 from relmodel.grounded.spaces import Space
+from relmodel.layers import Readout, UNet, channels_last
 from relmodel.training.devices import fast_precision
 from relmodel.training.randomness import Draws
 

@@ -8,9 +8,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from datagen.core.vocabulary import Vocabulary
-from relmodel.grounded.layers import Readout, UNet, channels_last, perceptron, pixel_grid
 from relmodel.grounded.layouts import WORDS, Layouts, word_counts
 from relmodel.grounded.settings import PerceptionSettings
+from relmodel.layers import Readout, UNet, channels_last, perceptron, pixel_grid
 from relmodel.training.devices import fast_precision
 from relmodel.training.randomness import Draws
 

@@ -7,9 +7,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from relmodel.grounded.editing import Move
-from relmodel.grounded.layers import scaled
 from relmodel.grounded.network import GroundedNetwork
 from relmodel.grounded.sketch import Sketch
+from relmodel.layers import scaled
 from relmodel.training.randomness import Draws
 
 _VISIBLE_CHANGE = 0.008

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from datagen.core.errors import require, require_range
-from datagen.store.rows import Labels
+from relmodel.training.corpus import Corpus
+from relmodel.training.descent import DescentSettings
 from relmodel.training.places import has_boxes, has_positions
 
 SIDE_UNIT = 16  # The networks halve a picture, or a crop of half its side, three times.
@@ -59,34 +60,28 @@ class PainterSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
-class GroundedSettings:
+class GroundedSettings(DescentSettings):
     encoder: Literal["learned"] = "learned"
     places: Literal["positions", "boxes"] | None = None  # By default positions, where the data has them.
     image_size: int = 128  # Pictures are stretched to a square of this side, or of the data's if that is smaller.
     batch_size: int = 28  # The planner learns from all of a batch.
-    learning_rate: float = 3e-3  # Adam's, for biases, embeddings and the backdrop.
-    matrix_rate: float = 0.015  # Muon's, for weight matrices.
-    settling_steps: int = 300  # Both rates fall as 1 / sqrt(1 + step / settling_steps).
-    average_decay: float = 0.997
     perception: PerceptionSettings = PerceptionSettings()
     planner: PlannerSettings = PlannerSettings()
     painter: PainterSettings = PainterSettings()
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         require_range("image_size", self.image_size, SIDE_UNIT, 1024)
         require(self.image_size % SIDE_UNIT == 0, f"image_size must be a multiple of {SIDE_UNIT}.")
         require_range("batch_size", self.batch_size, 2, 4096)
-        require_range("settling_steps", self.settling_steps, 1, 10**9)
-        require(self.learning_rate > 0 and self.matrix_rate > 0, "learning_rate and matrix_rate must be above 0.")
-        require_range("average_decay", self.average_decay, 0, 0.999999)
 
-    def fitted(self, scene: Labels) -> "GroundedSettings":
-        """For a data set of scenes like this one."""
-        offered = [name for name, has in (("positions", has_positions), ("boxes", has_boxes)) if has(scene)]
+    def fitted(self, corpus: Corpus) -> "GroundedSettings":
+        scenes = corpus.first_scenes
+        offered = [name for name, has in (("positions", has_positions), ("boxes", has_boxes)) if all(map(has, scenes))]
         require(
             self.places in offered if self.places else offered,
             f"The grounded model needs objects with {self.places or 'positions or boxes'}, and this data has none. "
             "Use --model ebm.",
         )
-        side = min(self.image_size, -(-max(scene.width, scene.height) // SIDE_UNIT) * SIDE_UNIT)
+        side = min(self.image_size, -(-max(scenes[0].width, scenes[0].height) // SIDE_UNIT) * SIDE_UNIT)
         return replace(self, places=self.places or offered[0], image_size=side)  # type: ignore[arg-type]

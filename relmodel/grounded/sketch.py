@@ -8,9 +8,10 @@ from torch.nn import functional
 
 from datagen.core.vocabulary import Vocabulary
 from relmodel.grounded.backdrop import Backdrop, Shadows
-from relmodel.grounded.layers import Looks, Readout, channels_last, perceptron, pixel_centers, scaled
 from relmodel.grounded.layouts import VIEW_WIDTH, Layouts
+from relmodel.grounded.looks import Looks
 from relmodel.grounded.spaces import Frames, Space
+from relmodel.layers import Readout, channels_last, perceptron, pixel_centers, scaled
 from relmodel.training.devices import fast_precision
 
 HINTS = 2  # Channels that mean whatever helps the denoiser.

@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor
 
-from relmodel.grounded.layers import pixel_grid
 from relmodel.grounded.layouts import Layouts
 from relmodel.grounded.spaces import Space
+from relmodel.layers import pixel_grid
 
 _PROBES = 6  # Along each side of an object.
 _BODY = 0.75  # The share of its frame's sides that an object fills.

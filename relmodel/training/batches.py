@@ -3,7 +3,7 @@
 import bisect
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from torch import Tensor
 from datagen.core.pictures import decode, read_picture, resize
 from datagen.store.dataset import Split
 from datagen.store.rows import Labels
+from relmodel.training.corpus import Corpus
 
 _SHARDS_PER_WINDOW = 16
 _SHARDS_KEPT = 32
@@ -22,9 +23,14 @@ _SHARDS_KEPT = 32
 
 @dataclass(frozen=True)
 class Batch:
-    images: Tensor  # (batch, 3, size, size) in [0, 1]
+    pictures: Sequence[np.ndarray]
     scenes: list[Labels]
     masks: Tensor | None = None  # (batch, size, size): 0 is background and i + 1 is object i
+
+    @functools.cached_property
+    def images(self) -> Tensor:
+        """(batch, 3, height, width) in [0, 1]"""
+        return to_images(self.pictures)
 
 
 class _Scene(NamedTuple):
@@ -47,8 +53,11 @@ class Batches:
     Each epoch shuffles the shards, and then the scenes within each window of shards.
     """
 
-    def __init__(self, split: Split, image_size: int, seed: int, masks: bool = False) -> None:
-        self._split, self._size, self._seed, self._masks = split, (image_size, image_size), seed, masks
+    def __init__(
+        self, split: Split | Corpus, image_size: int | tuple[int, int], seed: int, masks: bool = False
+    ) -> None:
+        self._split, self._seed, self._masks = split, seed, masks
+        self._size = (image_size, image_size) if isinstance(image_size, int) else image_size
         self._shard = functools.lru_cache(_SHARDS_KEPT)(self._read_shard)
         self._epoch = functools.lru_cache(2)(self._plan_epoch)
         self._window = functools.lru_cache(2)(self._plan_window)
@@ -56,10 +65,14 @@ class Batches:
     def take(self, first: int, count: int) -> Batch:
         pictures, scenes, masks = zip(*map(self._scene, range(first, first + count)), strict=True)
         has_masks = all(mask is not None for mask in masks)
-        return Batch(to_images(pictures), list(scenes), torch.from_numpy(np.stack(masks)) if has_masks else None)
+        return Batch(pictures, list(scenes), torch.from_numpy(np.stack(masks)) if has_masks else None)
 
     def labels(self, first: int, count: int) -> list[Labels]:
         return [self._scene(position).labels for position in range(first, first + count)]
+
+    def all_labels(self) -> Iterator[Labels]:
+        """Once each, unshuffled."""
+        return (row.labels for row in self._split.rows())
 
     def _scene(self, position: int) -> _Scene:
         epoch, offset = divmod(position, len(self._split))

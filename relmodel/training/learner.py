@@ -8,9 +8,9 @@ import torch
 from torch import nn
 
 from datagen.core.vocabulary import Vocabulary
-from datagen.store.rows import Labels
 from relmodel.model import Model
 from relmodel.training.batches import Batch, Batches
+from relmodel.training.corpus import Corpus
 
 
 class Learner(nn.Module):
@@ -39,4 +39,5 @@ class Family:
     settings: type  # A frozen dataclass with at least `image_size`, `batch_size` and `average_decay`.
     learner: Callable[[Any, Vocabulary, torch.device], Learner]
     model: Callable[[Any, Vocabulary, tuple[int, int], torch.device], TrainedModel]
-    fitted: Callable[[Any, Labels], Any] = lambda settings, scene: settings  # For data with scenes like this one.
+    fitted: Callable[[Any, Corpus], Any] = lambda settings, corpus: settings  # Fills in what follows from the data.
+    presets: str | None = None  # The model whose presets it shares.

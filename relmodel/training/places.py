@@ -10,7 +10,7 @@ def has_positions(scene: Labels) -> bool:
 
 
 def has_boxes(scene: Labels) -> bool:
-    return all(thing.box for thing in scene.objects)
+    return bool(scene.objects) and all(thing.box for thing in scene.objects)
 
 
 def view_axes(scene: Labels) -> np.ndarray:

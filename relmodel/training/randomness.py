@@ -26,6 +26,14 @@ class Draws:
     def uniform(self, shape: Sequence[int]) -> Tensor:
         return self._draw(torch.rand, shape)
 
+    def gumbel(self, shape: Sequence[int]) -> Tensor:
+        """Added to logits, it makes their largest a draw from their softmax."""
+        return -(-self.uniform(shape).clamp(min=1e-20).log()).log()
+
+    def dropout(self, shape: Sequence[int], share: float) -> Tensor:
+        """A mask to multiply by."""
+        return (self.uniform(shape) >= share) / (1 - share)
+
     def _draw(self, kind: Callable[..., Tensor], shape: Sequence[int]) -> Tensor:
         return kind(tuple(shape), generator=self._generator, device=self._device)
 

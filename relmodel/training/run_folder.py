@@ -6,15 +6,30 @@ from typing import Any, NamedTuple
 
 from torch import Tensor, nn
 
-from datagen.core.errors import RelcError, require
+from datagen.core.errors import RelcError, require, require_choice
 from datagen.core.files import read_versioned_json, write_json
 from datagen.core.settings import from_plain, to_plain
 from datagen.core.vocabulary import Vocabulary
+from relc_assets import ASSETS
 from relmodel.training.learner import Learner
 from relmodel.training.tensor_files import read_tensors, write_tensors
 
 FORMAT_VERSION = 1
 CONFIG_NAME, WEIGHTS_NAME, STATE_NAME = "config.json", "weights.safetensors", "state.safetensors"
+SHIPPED, PRETRAINED = ASSETS / "pretrained", "pretrained:"
+
+
+def shipped_runs() -> dict[str, Path]:
+    """By the name that --run and --judge take."""
+    return {f"{PRETRAINED}{path.parent.name}": path.parent for path in sorted(SHIPPED.glob(f"*/{CONFIG_NAME}"))}
+
+
+def locate(run: str | Path) -> Path:
+    """The folder of a run, or of shipped weights."""
+    if str(run).startswith(PRETRAINED):
+        require_choice("shipped run", str(run), shipped_runs())
+        return shipped_runs()[str(run)]
+    return Path(run)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +41,7 @@ class DataCard:
     picture_size: tuple[int, int]
     seed: int | None = None  # This and `look` are None for imported data.
     look: str | None = None
+    others: tuple[str, ...] = ()  # The paths of any further data sets. Of the above, only `fingerprint` covers them.
 
 
 @dataclass(frozen=True, kw_only=True)

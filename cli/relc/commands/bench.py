@@ -26,12 +26,18 @@ def _generate(n: int, device: str, progress: Progress) -> list[dict[str, Any]]:
     return bench_generate(n, device, progress)
 
 
-_BENCHMARKS = {"datagen": _datagen, "generate": _generate}
+def _treelstm(n: int, device: str, progress: Progress) -> list[dict[str, Any]]:
+    from relmodel.parser.benchmark import bench_treelstm
+
+    return bench_treelstm(n, device, progress)
+
+
+_BENCHMARKS = {"datagen": _datagen, "generate": _generate, "treelstm": _treelstm}
 
 
 @click.command("bench")
 @click.argument("name", type=options.choice(*_BENCHMARKS), required=False)
-@click.option("--n", type=int, default=8, show_default=True, help="Scenes or pictures for each row.")
+@click.option("--n", type=int, default=8, show_default=True, help="Scenes, pictures or batches for each row.")
 @options.device
 @options.as_json
 def command(name: str | None, n: int, device: str, as_json: bool) -> None:
@@ -42,6 +48,9 @@ def command(name: str | None, n: int, device: str, as_json: bool) -> None:
 
     generate times one picture from pretrained:clevr beside the paper preset of the paper's model, of which a few
     steps are timed and scaled up. cost is our time over our time for one relation.
+
+    treelstm times the batched TreeLSTM, forward and backward, on 64 scenes of ten objects, beside one that makes a
+    call for each node.
 
     \b
     Example:

@@ -9,7 +9,7 @@ from relc import options
 from relc.output import listed, note, print_json, print_table, watching
 
 _FAULTS_SHOWN = 20
-_OPTIONS_OF_FORMAT = {"clevr": (), "npz": ("world",), "visual-genome": ("top_objects", "top_predicates")}
+_OPTIONS_OF_FORMAT = {"clevr": (), "npz": ("world",), "visual-genome": ("top_objects", "top_predicates"), "vqa": ()}
 
 
 @click.group("data")

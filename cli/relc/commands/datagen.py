@@ -19,6 +19,7 @@ from relc.output import listed, watching
 @click.option("--objects", type=options.Numbers("MIN-MAX", "[-\N{EN DASH}]", True), help="Objects in a scene.")
 @click.option("--where", metavar="DESCRIPTION", help="Render only scenes in which this holds.")
 @click.option("--depth", is_flag=True, help="Store depth maps too.")
+@click.option("--questions", type=int, default=0, help="Store this many questions about each scene, with answers.")
 @click.option("--image-format", type=options.choice("png", "webp"), default="png", show_default=True)
 @click.option("--config", metavar="FILE.toml", help="Changes to the world, a world of your own, or clevr-v1.")
 @click.option("--workers", type=int, help="Render processes. By default one for each core.")

@@ -2,7 +2,6 @@ from pathlib import Path
 
 import click
 
-from datagen.core.errors import require
 from relc import options
 from relc.output import watching
 
@@ -21,11 +20,10 @@ def command(image: Path, description: str, run: str | None, seed: int, out: Path
     Example:
       relc edit scene.png "a red cube right of a blue sphere" --out edited.png
     """
-    from datagen.core.pictures import picture_format, read_picture, write_picture
+    from datagen.core.pictures import read_picture, write_picture
 
     pixels, out = read_picture(image), out or Path(f"{image.stem}-edited.png")
-    picture_format(out)
-    require(out.resolve() != image.resolve(), f"--out would overwrite {image} itself. Choose another name.")
+    options.require_other_picture("--out", out, image)
 
     from relc.models import load_sampler, require_readable
 

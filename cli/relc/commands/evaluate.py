@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +14,9 @@ if TYPE_CHECKING:
     from relmodel.evaluation.contestant import Contestant
     from relmodel.evaluation.plan import Cell, Plan
 
-_TASKS = "generation, editing, retrieval, flipped, equivalence, zero-shot, similarity, quality or judge"
+_TASKS = (
+    "generation, editing, retrieval, flipped, equivalence, zero-shot, similarity, quality, parsing, questions or judge"
+)
 
 
 @click.command("eval")
@@ -88,7 +91,10 @@ def command(
     if as_json:
         print_json({"results": rows})
     else:
-        print_table(table.HEADERS, list(map(table.cells, rows)))
+        if any(map(table.is_recall, rows)):
+            print_table(*table.recall_table(rows))
+            click.echo()
+        print_table(table.HEADERS, [table.cells(row) for row in rows if not table.is_recall(row)])
         for remark in table.remarks(rows):
             click.echo(remark)
     if out:
@@ -98,15 +104,23 @@ def command(
 def _contestants(runs: Any, data: Path | None, plan: "Plan") -> tuple[list["Contestant"], Path]:
     """The runs' models, and the data set that they meet on."""
     from relmodel.evaluation.contestant import Contestant
-    from relmodel.loading import find_run, load, usual_run
-    from relmodel.training.run_folder import RunConfig
+    from relmodel.loading import load, usual_run
+    from relmodel.training.run_folder import RunConfig, locate
 
-    names = list(dict.fromkeys(run or usual_run() for run in runs))
+    names = list(dict.fromkeys(run or usual_run(_kinds_for(plan.tasks)) for run in runs))
     contestants = [Contestant(name, load(name, plan.device)) for name in names]
-    trained_on = list(dict.fromkeys(RunConfig.read(find_run(name)).data.path for name in names))
+    trained_on = list(dict.fromkeys(RunConfig.read(locate(name)).data.path for name in names))
     if len(trained_on) > 1 and not data:
         note(f"The runs were trained on different data. All are scored on {trained_on[0]}; --data names another.")
     return contestants, data or Path(trained_on[0] if trained_on else "data/clevr")
+
+
+def _kinds_for(tasks: Sequence[str]) -> Sequence[str]:
+    from relmodel.kinds import ANSWERER, PARSERS, SAMPLERS
+
+    if not tasks:
+        return (*SAMPLERS, *PARSERS)
+    return [ANSWERER] if "questions" in tasks else PARSERS if "parsing" in tasks else SAMPLERS
 
 
 def _cells(contestants: list["Contestant"], data: Path, plan: "Plan") -> list["Cell"]:
@@ -115,7 +129,7 @@ def _cells(contestants: list["Contestant"], data: Path, plan: "Plan") -> list["C
     from relmodel.evaluation.tasks import ZERO_SHOT_TASK
 
     others = [name for name in plan.tasks if name != ZERO_SHOT_TASK]
-    cells = replace(plan, tasks=others).cells(open_dataset(data)) if others or not plan.tasks else []
+    cells = replace(plan, tasks=others).cells(open_dataset(data), contestants) if others or not plan.tasks else []
     if ZERO_SHOT_TASK in plan.tasks:
         unseen = zero_shot_scenes([each.vocabulary for each in contestants], data, plan)
         cells += replace(plan, tasks=[ZERO_SHOT_TASK]).cells(open_dataset(unseen))

@@ -34,12 +34,10 @@ def command(
     Example:
       relc retrieve scene.png -c "a cube left of a sphere" -c "a cube right of a sphere"
     """
-    from datagen.core.pictures import picture_format, read_picture, write_picture
+    from datagen.core.pictures import read_picture, write_picture
 
     pixels = read_picture(image)
-    if explain:
-        picture_format(explain)
-        require(explain.resolve() != image.resolve(), f"--explain would overwrite {image} itself. Choose another name.")
+    options.require_other_picture("--explain", explain, image)
     candidates = {f"Description {number}": text for number, text in enumerate(descriptions, 1)}
     candidates |= _read_lines(captions) if captions else {}
     require(candidates, "There is nothing to rank. Give descriptions with -c, or a file of them with --captions.")

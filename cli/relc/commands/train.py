@@ -8,10 +8,14 @@ from relc.output import watching
 
 
 @click.command("train")
-@click.option("--data", type=options.PATH, default=Path("data/clevr"), show_default=True)
+@click.option(
+    "--data", type=options.PATH, multiple=True, default=[Path("data/clevr")], help="Repeatable. By default data/clevr."
+)
 @click.option("--out", type=options.PATH, help="By default runs/<name of the data>-<model>.")
 @click.option(
-    "--model", help="grounded, the default; ebm, the paper's model; or, for 'relc eval', judge or classifier."
+    "--model",
+    help="To make pictures: grounded, the default, or ebm. To parse them: vctree, motifs or freq. "
+    "To answer questions: vctree-vqa. For 'relc eval': judge or classifier.",
 )
 @click.option("--encoder", help="How the model reads a description: learned.")
 @click.option("--preset", type=options.choice("tiny", "cpu", "gpu", "paper"), help="By default it follows the device.")

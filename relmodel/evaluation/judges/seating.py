@@ -13,13 +13,15 @@ from datagen.store.dataset import Dataset
 from relmodel.evaluation.judges.classifier import Classifier
 from relmodel.evaluation.judges.detector import Detector
 from relmodel.evaluation.judges.panel import Panel
-from relmodel.families import CLASSIFIER, DETECTOR, JUDGES, family
+from relmodel.families import family
+from relmodel.kinds import CLASSIFIER, DETECTOR, JUDGES
 from relmodel.launch import launch
-from relmodel.loading import RUNS, find_run, load_any, shipped_runs
+from relmodel.loading import RUNS, load_any
 from relmodel.training import presets
+from relmodel.training.corpus import Corpus
 from relmodel.training.devices import choose_device
 from relmodel.training.places import has_positions
-from relmodel.training.run_folder import RunConfig, steps_trained
+from relmodel.training.run_folder import RunConfig, locate, shipped_runs, steps_trained
 
 LEAST_SIDE = 64
 _ENOUGH_VAL_SCENES = 1000
@@ -44,7 +46,7 @@ def seat(data: Dataset, named: Sequence[str | Path], device: str, workshop: Work
     names = list(map(str, named)) or _shipped(data, min(first.width, first.height))
     names = names or _trained(data, kinds, device, workshop)
 
-    configs = {name: RunConfig.read(find_run(name)) for name in names}
+    configs = {name: RunConfig.read(locate(name)) for name in names}
     for name, config in configs.items():
         require(config.model in JUDGES, f"{name} is no judge. Train one with 'relc train --model judge'.")
         require(config.model in kinds, f"{name} is a detector, and {data.path} has no positions. Name a classifier.")
@@ -94,5 +96,5 @@ def _trained(data: Dataset, kinds: Sequence[str], device: str, workshop: Worksho
             changes = {"schedule": {"steps": steps}, "decay_steps": steps}
             course = presets.resolve(family(kind).settings, kind, "cpu", data.manifest.world, changes)
             with workshop.watching(f"Training the {kind}") as progress:
-                launch(course, source, split, folder, 0, choose_device(device), progress)
+                launch(course, Corpus([source], split), folder, 0, choose_device(device), progress)
     return list(map(str, folders))

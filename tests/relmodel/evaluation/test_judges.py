@@ -14,8 +14,8 @@ from datagen.worlds.catalog import load_config
 from datagen.worlds.recipe import Recipe
 from relmodel.evaluation.judges.seating import Workshop, seat
 from relmodel.evaluation.tasks import TASKS
-from relmodel.loading import shipped_runs, usual_run
-from relmodel.training.run_folder import RunConfig
+from relmodel.loading import usual_run
+from relmodel.training.run_folder import RunConfig, shipped_runs
 from support.commands import ROOT, relc, relc_json
 from support.squares import squares
 

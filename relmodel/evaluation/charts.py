@@ -1,0 +1,76 @@
+"""The report's charts, as data URLs."""
+
+import base64
+import io
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from relmodel.evaluation.tasks import CONTROLS
+
+_CONTROL_LINES = {"ceiling": "--", "floor_other": ":"}
+_MOST_BARS = 50  # Of a run: the most frequent predicates.
+Rows = list[dict[str, Any]]
+
+
+def accuracy_chart(task: str, rows: Rows) -> str | None:
+    """Accuracy against the number of relations, by the detector where there is one."""
+    prefix = "" if any(row["metric"] == "ceiling" and row["n"] for row in rows) else "classifier_"
+    series: defaultdict[str, Rows] = defaultdict(list)
+    for row in sorted((row for row in rows if row["n"] and row["relations"]), key=lambda row: row["relations"]):
+        if (row["task"], row["metric"]) == (task, f"{prefix}accuracy"):
+            series[row["run"]].append(row)
+    if not series:
+        return None
+    figure = Figure((5.6, 3.6), layout="constrained")
+    axes, labels = figure.subplots(), []
+    handles: list[Any] = []
+    for run, points in series.items():
+        counts, values, low, high = np.array([[p["relations"], p["value"], p["low"], p["high"]] for p in points]).T
+        handles.append(axes.errorbar(counts, values, np.abs([values - low, high - values]), marker="o", capsize=3))
+        labels.append(run)
+    for metric, style in _CONTROL_LINES.items():
+        points = [row for row in rows if (row["task"], row["metric"]) == (CONTROLS, prefix + metric) and row["n"]]
+        handles += axes.plot(
+            [p["relations"] for p in points], [p["value"] for p in points], style, marker="_", c="gray"
+        )
+        labels.append(prefix + metric)
+    axes.set(xlabel="relations", ylabel=f"{prefix}accuracy", ylim=(-0.03, 1.03))
+    axes.set_xticks(sorted({point["relations"] for points in series.values() for point in points}))
+    return _finished(figure, handles, labels)
+
+
+def recall_charts(rows: Rows) -> dict[str, str]:
+    """By title: the recall of each predicate, the most frequent first."""
+    groups: defaultdict[str, Rows] = defaultdict(list)
+    for row in (row for row in rows if row.get("recall_by_predicate")):
+        groups[f"{row['protocol']}, {row['constraint']} constraint, K = {row['k']}"].append(row)
+    return {title: _bars(group) for title, group in groups.items()}
+
+
+def _bars(rows: Rows) -> str:
+    names, width = list(rows[0]["recall_by_predicate"])[:_MOST_BARS], 0.8 / len(rows)
+    figure = Figure((max(5.6, 0.16 * len(names)), 3.6), layout="constrained")
+    axes, handles = figure.subplots(), []
+    for place, row in enumerate(rows):
+        recalls = [row["recall_by_predicate"][name]["value"] for name in names]
+        handles.append(axes.bar(np.arange(len(names)) - 0.4 + place * width, recalls, width, align="edge"))
+    axes.set(ylabel="recall", ylim=(0, 1.03))
+    axes.set_xticks(range(len(names)), names, rotation=90 * (len(names) > 8), parse_math=False)
+    return _finished(figure, handles, [row["run"] for row in rows])
+
+
+def _finished(figure: Figure, handles: list[Any], labels: list[str]) -> str:
+    (axes,) = figure.axes
+    axes.yaxis.set_major_formatter("{x:.0%}")
+    axes.spines[["top", "right"]].set_visible(False)
+    for text in figure.legend(handles, labels, loc="outside lower center", ncols=2, frameon=False).get_texts():
+        text.set_parse_math(False)
+    figure.savefig(content := io.BytesIO(), format="png", dpi=170)
+    return data_url(content.getvalue(), "png")
+
+
+def data_url(content: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"

@@ -1,0 +1,1 @@
+"""Answering questions about a picture, with a tree that depends on the question."""

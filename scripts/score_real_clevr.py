@@ -1,0 +1,81 @@
+"""Scores a parser on CLEVR v1.0 where an import will not do: on part of a split, and on scenes without pictures.
+
+python scripts/score_real_clevr.py graphs FOLDER --skip 40
+python scripts/score_real_clevr.py questions FOLDER QUESTIONS.json
+"""
+
+import itertools
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from datagen.core.questions import Question
+from datagen.core.vocabulary import ATTRIBUTES, tidy
+from datagen.formats import clevr
+from datagen.store.rows import Labels
+from relc.models import load_answerer, load_parser
+from relmodel.evaluation.graph_metrics import pooled, tally
+from relmodel.evaluation.question_task import accuracy
+from relmodel.evaluation.rates import Figure
+
+_WIDTH, _HEIGHT = 480, 320
+_EXISTING = click.Path(exists=True, path_type=Path)
+_run = click.option("--run", default="pretrained:parser", show_default=True)
+
+
+@click.group()
+def main() -> None:
+    """FOLDER holds CLEVR's scenes/ and images/."""
+
+
+@main.command()
+@click.argument("folder", type=_EXISTING)
+@click.option("--skip", type=click.IntRange(0), default=0, help="Leave out this many pictures at the start.")
+@click.option("--n", type=click.IntRange(1), help="By default all the others.")
+@_run
+def graphs(folder: Path, skip: int, n: int | None, run: str) -> None:
+    """What `relc parse` finds. An object is right with all four attributes, and its centre in place."""
+    model, tallies = load_parser(run, "auto"), []
+    pictures = {path.name: path for path in folder.glob("images/*/*")}
+    shown = (scene for scene in _scenes(folder) if scene.name in pictures)
+    for scene in itertools.islice(shown, skip, n and skip + n):
+        objects, relations, _ = model.parse(pictures[scene.name])
+        tallies.append(tally(objects, relations, scene, ATTRIBUTES))
+    _print(pooled(tallies))
+
+
+@main.command()
+@click.argument("folder", type=_EXISTING)
+@click.argument("file", type=_EXISTING)
+@_run
+def questions(folder: Path, file: Path, run: str) -> None:
+    """Answers from the true scenes. FILE lists image_filename, question, ground_truth and answer_type."""
+    model, by_picture = load_answerer(run, "auto"), defaultdict(list)
+    for entry in json.loads(file.read_text(encoding="utf-8")):
+        question = Question(entry["question"], (tidy(str(entry["ground_truth"])),), entry["answer_type"])
+        by_picture[entry["image_filename"]].append(question)
+    scenes = [scene for scene in _scenes(folder) if scene.name in by_picture]
+    asked = [by_picture[scene.name] for scene in scenes]
+    texts = [[question.text for question in own] for own in asked]
+    answers, guesses = list(map(model.answers_from_labels, scenes, texts)), list(map(model.blind_answers, texts))
+    kinds = sorted({question.kind for own in asked for question in own})
+    figures = {"from_true_scene": accuracy(asked, answers), "question_only": accuracy(asked, guesses)}
+    _print(figures | {f"from_true_scene, {kind}": accuracy(asked, answers, kind) for kind in kinds})
+
+
+def _scenes(folder: Path) -> Iterator[Labels]:
+    for index, record in enumerate(clevr.read(folder).records):
+        known = {key: getattr(record, key) for key in ("name", "objects", "relations", "directions")}
+        yield Labels(id=index, width=_WIDTH, height=_HEIGHT, caption="", **known)
+
+
+def _print(figures: dict[str, Figure]) -> None:
+    for metric, numbers in figures.items():
+        click.echo("{metric}: {value:.1%} ({low:.1%} to {high:.1%}), n = {n:,}".format(metric=metric, **numbers))
+
+
+if __name__ == "__main__":
+    main()
