@@ -3,6 +3,9 @@
 from functools import partial
 
 from datagen.core.errors import require_choice
+from relmodel.baselines.learner import GanLearner
+from relmodel.baselines.model import GanModel
+from relmodel.baselines.settings import GraphSettings, GuidedSettings, MultiSettings, SentenceSettings
 from relmodel.energy.learner import EnergyLearner
 from relmodel.energy.model import EnergyModel
 from relmodel.energy.settings import EnergySettings
@@ -14,7 +17,19 @@ from relmodel.evaluation.judges.training import JudgeSettings
 from relmodel.grounded.learner import GroundedLearner
 from relmodel.grounded.model import GroundedModel
 from relmodel.grounded.settings import GroundedSettings
-from relmodel.kinds import ANSWERER, CLASSIFIER, DETECTOR, EBM, FREQ, GROUNDED, MOTIFS, VCTREE
+from relmodel.kinds import (
+    ANSWERER,
+    CLASSIFIER,
+    DETECTOR,
+    EBM,
+    FREQ,
+    GRAPH_GAN,
+    GROUNDED,
+    MOTIFS,
+    SENTENCE_GANS,
+    STYLEGAN,
+    VCTREE,
+)
 from relmodel.parser.answering.fitting import fitted as fitted_answerer
 from relmodel.parser.answering.learner import AnswerLearner
 from relmodel.parser.answering.model import AnsweringParser
@@ -28,6 +43,14 @@ from relmodel.training.learner import Family
 _FAMILIES = {
     GROUNDED: Family(GroundedSettings, GroundedLearner, GroundedModel, GroundedSettings.fitted),
     EBM: Family(EnergySettings, EnergyLearner, EnergyModel),
+    **{
+        name: Family(settings, GanLearner, GanModel, presets=STYLEGAN)
+        for name, settings in zip(
+            (STYLEGAN, *SENTENCE_GANS, GRAPH_GAN),
+            (GuidedSettings, SentenceSettings, MultiSettings, GraphSettings),
+            strict=True,
+        )
+    },
     VCTREE: Family(TreeSettings, ParserLearner, Parser, fitted),
     MOTIFS: Family(ParserSettings, ParserLearner, Parser, fitted, VCTREE),
     FREQ: Family(ParserSettings, partial(ParserLearner, context=False), partial(Parser, context=False), fitted, VCTREE),

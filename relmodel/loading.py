@@ -12,6 +12,8 @@ from datagen.core.settings import from_plain
 from relmodel.families import family
 from relmodel.kinds import ANSWERER, GROUNDED, JUDGES, PARSERS, SAMPLERS
 from relmodel.model import Model
+from relmodel.text.bank import TextBank
+from relmodel.text.readers import reader_of
 from relmodel.training.devices import choose_device
 from relmodel.training.learner import TrainedModel
 from relmodel.training.run_folder import PRETRAINED, WEIGHTS_NAME, RunConfig, load_weights, locate, shipped_runs
@@ -40,6 +42,8 @@ def load_any(run: str | Path, device: str) -> TrainedModel:
         settings: object = from_plain(kind.settings, config.settings)
         model = kind.model(settings, config.vocabulary, config.data.picture_size, choose_device(device))
     load_weights(folder, model.network)
+    if reader := reader_of(model.network):
+        reader.bank = TextBank.read(reader.settings, folder)
     return model
 
 

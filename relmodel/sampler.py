@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from datagen.core.description import Description
 from datagen.core.errors import RelcError, require_range
+from datagen.core.logic import require_possible
 from datagen.core.progress import Progress, unwatched
 from relmodel.model import Picture
 from relmodel.training.learner import TrainedModel
@@ -14,6 +16,15 @@ MAX_PICTURES, MAX_TRIES = 10_000, 256
 
 
 class Sampler(TrainedModel):
+    def read(self, text: str) -> Description | str:
+        """What it takes the text to mean. Only a model that reads whole sentences leaves any as text."""
+        raise NotImplementedError
+
+    def _possible(self, text: str) -> Description | str:
+        if isinstance(meaning := self.read(text), Description):
+            require_possible(meaning)
+        return meaning
+
     def sample(self, description: str, seeds: Sequence[int], progress: Progress = unwatched) -> np.ndarray:
         """A picture for each seed."""
         raise NotImplementedError

@@ -58,3 +58,12 @@ def toy_run(toy, tmp_path_factory):
 def copy(tmp_path):
     """Makes a copy of a folder, for a test to damage."""
     return lambda folder: Path(shutil.copytree(folder, tmp_path / "copy"))
+
+
+@pytest.fixture(scope="session")
+def clip(tmp_path_factory):
+    """The folder of a text model."""
+    pytest.importorskip("open_clip")
+    from support.text_models import small_clip
+
+    return small_clip(tmp_path_factory.mktemp("small-clip"))

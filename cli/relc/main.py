@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import click
 
 from datagen.core.errors import RelcError, RenderFailure
-from relc.commands import ask, bench, data, datagen, edit, evaluate, generate, parse, retrieve, train
+from relc.commands import ask, bench, data, datagen, edit, evaluate, generate, parse, reproduce, retrieve, train
 from relc.output import Notes
 
 _USER_MISTAKE, _CRASH, _INTERRUPTED = 2, 1, 130
@@ -52,5 +52,5 @@ def main() -> None:
     log.setLevel(logging.INFO)
 
 
-for _module in (datagen, data, train, generate, edit, retrieve, parse, ask, evaluate, bench):
+for _module in (datagen, data, train, generate, edit, retrieve, parse, ask, evaluate, reproduce, bench):
     main.add_command(_module.command)

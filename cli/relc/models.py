@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from datagen.core.errors import RelcError, UnknownWord
-from datagen.core.parser import parse
 from relmodel.kinds import ANSWERER, PARSERS, SAMPLERS
 from relmodel.loading import load, shipped_models_that_know, shipped_run, usual_run
 from relmodel.parser.answering.model import AnsweringParser
@@ -39,9 +38,8 @@ def _load(run: str | None, device: str, kinds: Sequence[str], able: type[Able], 
 
 def require_readable(model: Sampler, text: str, place: str = "") -> None:
     """A word of another world gets the shipped weights that know it, in place of a guess at a typing mistake."""
-    assert model.vocabulary
     try:
-        parse(text, model.vocabulary)
+        model.read(text)
     except RelcError as error:
         message = str(error)
         if isinstance(error, UnknownWord) and (others := shipped_models_that_know(error.word)):

@@ -47,4 +47,9 @@ device = click.option("--device", type=choice(*DEVICES), default="auto", help="B
 seed = click.option("--seed", type=int, default=0, show_default=True, help="Decides everything that is random.")
 run = click.option("--run", help=RUN_HELP)
 parser_run = click.option("--run", help="A run's folder. By default the newest that can, or else pretrained:parser.")
+text_model = click.option(
+    "--text-model",
+    metavar="NAME",
+    help="For open_clip or sentence-transformers, or its folder. By default CLIP ViT-B/32.",
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object, and nothing else, on stdout.")

@@ -3,6 +3,7 @@
 import functools
 import re
 import unicodedata
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from datagen.core.description import Description, Phrase, Statement, Worded
@@ -45,13 +46,48 @@ Words = tuple[str, ...]
 def parse(text: str, vocabulary: Vocabulary) -> Description:
     if isinstance(text, Worded):
         return text.meaning
+    require_text(text)
+    return _Parser(_split(text), _lexicon(vocabulary)).description()
+
+
+def require_text(text: str) -> None:
     require(isinstance(text, str), f"A description must be text, not {type(text).__name__}.")
     require(len(text) <= MAX_CHARACTERS, f"A description may have {MAX_CHARACTERS:,} characters at most.")
-    return _Parser(_split(text), _lexicon(vocabulary)).description()
 
 
 def known_words(vocabulary: Vocabulary) -> set[str]:
     return _lexicon(vocabulary).words()
+
+
+def segments(text: str, vocabulary: Vocabulary) -> Iterator[tuple[Words, bool]]:
+    """A description's words in runs, and whether each run names an object. The others are its grammar."""
+    require_text(text)
+    words, lexicon, start, at = _split(text), _lexicon(vocabulary), 0, 0
+    grammar = (*lexicon.predicates, *_OPENERS, *_LINKS, *_DENIALS, *((word,) for word in (*_ARTICLES, *_SEPARATORS)))
+    own = [term for table in lexicon.attributes.values() for term in table]
+    while at < len(words):
+        joint, attribute = _longest(words, at, grammar), _longest(words, at, own)
+        if len(joint) > len(attribute):
+            yield from [(words[start:at], True), (joint, False)][start == at :]
+            start = at + len(joint)
+        at += max(1, len(joint), len(attribute))
+    if start < at:
+        yield words[start:], True
+
+
+def attribute_terms(words: Words, vocabulary: Vocabulary) -> Iterator[tuple[int, str | None, str | None]]:
+    """Where each term of a phrase starts, its attribute and its value. An unknown word has neither."""
+    tables, at = _lexicon(vocabulary).attributes, 0
+    while at < len(words):
+        name, term = max(
+            ((name, _longest(words, at, table)) for name, table in tables.items()), key=lambda x: len(x[1])
+        )
+        yield (at, name, tables[name][term]) if term else (at, None, None)
+        at += max(1, len(term))
+
+
+def _longest(words: Words, start: int, terms: Iterable[Words]) -> Words:
+    return max((term for term in terms if words[start : start + len(term)] == term), key=len, default=())
 
 
 def _split(text: str) -> Words:
@@ -176,9 +212,8 @@ class _Parser:
         after = self._longest(self.lexicon.predicates, skip)
         return bool(after) and len(self._longest(self.lexicon.predicates)) < skip + len(after)
 
-    def _longest(self, terms: "tuple[Words, ...] | dict[Words, str] | dict[Words, str | None]", skip: int = 0) -> Words:
-        start = self.at + skip
-        return max((term for term in terms if self.words[start : start + len(term)] == term), key=len, default=())
+    def _longest(self, terms: Iterable[Words], skip: int = 0) -> Words:
+        return _longest(self.words, self.at + skip, terms)
 
     def _unexpected(self, expected: str) -> RelcError:
         known = self.lexicon.words()

@@ -6,7 +6,7 @@ from typing import Any
 
 from datagen.core.errors import require
 from datagen.core.progress import Progress, unwatched
-from datagen.formats import clevr, coco, npz, visual_genome, vqa
+from datagen.formats import captions, clevr, coco, npz, visual_genome, vqa
 from datagen.formats.importing import Source, store
 from datagen.store.dataset import Dataset, open_dataset
 from datagen.store.manifest import MANIFEST_NAME, Manifest
@@ -16,6 +16,7 @@ _READERS: dict[str, Callable[..., Source]] = {
     "npz": npz.read,
     "visual-genome": visual_genome.read,
     "vqa": vqa.read,
+    "captions": captions.read,
 }
 _WRITERS = {"clevr": clevr.write, "coco": coco.write, "npz": npz.write}
 
@@ -30,5 +31,5 @@ def import_data(kind: str, source: Path, out: Path, progress: Progress = unwatch
 
 def export_data(kind: str, data: Path, out: Path, splits: Sequence[str] = (), progress: Progress = unwatched) -> None:
     dataset = open_dataset(data)
-    require(dataset.vocabulary.shapes, f"{data} has questions alone, and every format to export to needs objects.")
+    require(dataset.vocabulary.shapes, f"{data} labels no objects, and every format to export to needs them.")
     _WRITERS[kind](dataset, [dataset.split(name) for name in dict.fromkeys(splits or dataset)], out, progress)

@@ -25,6 +25,12 @@ from datagen.store.writer import writing
 
 MALFORMED = (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError)
 """What reading a record of the wrong shape raises."""
+# Where attributes are free text, these have a place among ours.
+COMMON_ATTRIBUTES = {
+    "size": ("small", "large"),
+    "color": ("black", "white", "gray", "red", "orange", "yellow", "green", "blue", "purple", "pink", "brown"),
+    "material": ("metal", "wood", "plastic", "glass", "brick", "stone", "leather"),
+}
 
 
 class Skip(Exception):
@@ -40,6 +46,7 @@ class Record:
     picture: Callable[[], tuple[bytes, np.ndarray]]  # Encoded and decoded. Not called for a scene already stored.
     directions: Directions | None = None
     caption_choice: int = 0
+    caption: str | None = None  # The source's own words, in place of a statement from the labels.
     questions: tuple[Question, ...] | None = None  # None for every record of a source, or for none.
 
 
@@ -124,7 +131,7 @@ def _row(record: Record, index: int) -> Row:
         height=pixels.shape[0],
         objects=record.objects,
         relations=record.relations,
-        caption=caption(record.objects, record.relations, record.caption_choice),
+        caption=record.caption or caption(record.objects, record.relations, record.caption_choice),
         directions=record.directions,
         questions=record.questions,
     )

@@ -61,7 +61,9 @@ def _label_faults(labels: Labels, manifest: Manifest) -> Iterator[str]:
         if differing := sorted(set(derived) ^ set(relations)):
             yield f"the relation {tuple(differing[0])} {'is missing' if differing[0] in derived else 'is not true'}"
     choices = range(max(1, len(relations) or len(objects)))
-    if not any(caption(objects, relations, choice) == labels.caption for choice in choices):
+    if manifest.config.get("format") != "captions" and not any(
+        caption(objects, relations, choice) == labels.caption for choice in choices
+    ):
         yield f"the caption {labels.caption!r} does not follow from the labels"
 
 

@@ -7,7 +7,6 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils import parametrize
 
-from datagen.core.description import Clause
 from datagen.core.vocabulary import Vocabulary
 from relmodel.energy import losses
 from relmodel.energy.langevin import Langevin
@@ -15,7 +14,7 @@ from relmodel.energy.network import Energy, EnergyNetwork
 from relmodel.energy.replay import ReplayBuffer
 from relmodel.energy.settings import EnergySettings
 from relmodel.training.batches import Batch, Batches
-from relmodel.training.clauses import is_true, rival_clauses, true_clause
+from relmodel.training.clauses import Term, is_true
 from relmodel.training.devices import fast_precision
 from relmodel.training.learner import Learner
 from relmodel.training.randomness import Draws
@@ -30,9 +29,9 @@ class EnergyLearner(Learner):
 
     def __init__(self, settings: EnergySettings, vocabulary: Vocabulary, device: torch.device) -> None:
         super().__init__()
-        self._settings, self._vocabulary, self._device = settings, vocabulary, device
+        self._settings, self._device = settings, device
         self._langevin = Langevin(settings.chains.step_size, settings.chains.noise, settings.chains.step_limit)
-        self.network = EnergyNetwork(settings.network, vocabulary, settings.image_size)
+        self.network = settings.new_network(vocabulary)
         self.replay = ReplayBuffer(settings.chains.replay_size, settings.image_size)
         self.to(device)
         self.optimizers = [torch.optim.Adam(self.network.parameters(), settings.learning_rate, settings.betas)]
@@ -44,7 +43,7 @@ class EnergyLearner(Learner):
         rng, draws = random.Random(seed), Draws(seed, self._device)
         images = self._shifted(batch.images, rng).to(self._device)
         noisy = (images + self._settings.data_noise * draws.normal(images.shape)).clamp(0, 1)
-        clauses = [true_clause(scene, self._settings.dropout, rng) for scene in batch.scenes]
+        clauses = [self.network.encoder.true_term(scene, self._settings.dropout, rng) for scene in batch.scenes]
         with parametrize.cached(), fast_precision(self._device):
             terms = self._terms(noisy, batch, clauses, rng, draws)
             if self._settings.loss.restoring:
@@ -60,7 +59,7 @@ class EnergyLearner(Learner):
         return {name: value.item() for name, value in {"loss": loss, "gradient": length, **terms}.items()}
 
     def _terms(
-        self, images: Tensor, batch: Batch, clauses: list[Clause], rng: random.Random, draws: Draws
+        self, images: Tensor, batch: Batch, clauses: list[Term], rng: random.Random, draws: Draws
     ) -> dict[str, Tensor]:
         count = self._settings.chains.count
         if not self._settings.loss.ranking:
@@ -86,9 +85,9 @@ class EnergyLearner(Learner):
         self.replay.add(samples)
         return terms | {"real_energy": real.mean(), "sample_energy": sampled.mean()}
 
-    def _rank(self, images: Tensor, batch: Batch, clauses: list[Clause], rng: random.Random) -> tuple[Tensor, Tensor]:
+    def _rank(self, images: Tensor, batch: Batch, clauses: list[Term], rng: random.Random) -> tuple[Tensor, Tensor]:
         """The energies of the true clauses, and the ranking term."""
-        rows = [[true, *rival_clauses(true, clauses, self._vocabulary, rng)] for true in clauses]
+        rows = [[true, *self.network.encoder.rivals(true, clauses, rng)] for true in clauses]
         also_true = [
             [False, *(is_true(rival, scene) for rival in row[1:])]
             for row, scene in zip(rows, batch.scenes, strict=True)
@@ -97,7 +96,7 @@ class EnergyLearner(Learner):
         energies = energy(images.repeat_interleave(len(rows[0]), 0)).view(len(rows), -1)
         return energies[:, 0], losses.ranking(energies, torch.tensor(also_true, device=self._device))
 
-    def _restore(self, images: Tensor, clauses: list[Clause], draws: Draws) -> Tensor:
+    def _restore(self, images: Tensor, clauses: list[Term], draws: Draws) -> Tensor:
         chains = self._settings.chains
         real, fresh = images[: chains.count], chains.fresh(chains.count, self.network.mean_image, draws)
         progress, luck = draws.uniform((2, chains.count, 1, 1, 1))

@@ -10,10 +10,8 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils import parametrize
 
-from datagen.core.description import Clause, Description
-from datagen.core.errors import require, require_range
-from datagen.core.logic import require_possible
-from datagen.core.parser import parse
+from datagen.core.description import Description
+from datagen.core.errors import require_range
 from datagen.core.pictures import resize
 from datagen.core.progress import Progress, unwatched
 from datagen.core.vocabulary import Vocabulary
@@ -23,6 +21,7 @@ from relmodel.energy.settings import EnergySettings
 from relmodel.model import Match, Picture, ranked, require_candidates, some_pictures, to_pixels
 from relmodel.sampler import Sampler
 from relmodel.training.batches import to_images, to_picture
+from relmodel.training.clauses import Term
 from relmodel.training.devices import fast_precision
 from relmodel.training.randomness import MAX_SEED, Draws, DrawsPerSample
 
@@ -31,16 +30,18 @@ _PIXELS_PER_PASS = 2**18
 
 class EnergyModel(Sampler):
     network: EnergyNetwork
-    vocabulary: Vocabulary
 
     def __init__(
         self, settings: EnergySettings, vocabulary: Vocabulary, picture_size: tuple[int, int], device: torch.device
     ) -> None:
-        self.vocabulary = vocabulary
-        self.network = EnergyNetwork(settings.network, vocabulary, settings.image_size)
+        self.vocabulary = None if settings.encoder == "clip-sentence" else vocabulary
+        self.network = settings.new_network(vocabulary)
         self.network.to(device).eval().requires_grad_(False)
         self._settings, self._picture_size, self._device = settings, picture_size, device
         self._per_pass = max(1, _PIXELS_PER_PASS // settings.image_size**2)
+
+    def read(self, text: str) -> Description | str:
+        return self.network.encoder.read(text)
 
     def sample(self, description: str, seeds: Sequence[int], progress: Progress = unwatched) -> np.ndarray:
         clauses, sampling = self._attainable(description), self._settings.sampling
@@ -70,34 +71,32 @@ class EnergyModel(Sampler):
         return to_picture(torch.from_numpy(pixels).permute(2, 0, 1) / 255 + change)
 
     def energy(self, images: Picture | Sequence[Picture], description: str) -> np.ndarray:
-        clauses = _clauses(parse(description, self.vocabulary))
+        clauses = self.network.encoder.terms(self.read(description))
         return self._energies(self._seen(some_pictures(images)), clauses).sum(1)
 
     def retrieve(self, image: Picture, descriptions: Sequence[str]) -> list[Match]:
         require_candidates(descriptions)
-        stated = [_clauses(parse(text, self.vocabulary)) for text in descriptions]
-        clauses = _distinct([clause for each in stated for clause in each])
+        stated = [self.network.encoder.terms(self.read(text)) for text in descriptions]
+        clauses = list(dict.fromkeys(clause for each in stated for clause in each))
         energies = dict(zip(clauses, self._energies(self._seen([to_pixels(image)]), clauses)[0].tolist(), strict=True))
         return ranked(descriptions, [math.fsum(energies[clause] for clause in each) for each in stated])
 
-    def _attainable(self, text: str) -> list[Clause]:
-        description = parse(text, self.vocabulary)
-        require_possible(description)
-        return _clauses(description)
+    def _attainable(self, text: str) -> list[Term]:
+        return self.network.encoder.terms(self._possible(text))
 
     def _seen(self, pictures: Sequence[np.ndarray]) -> Tensor:
         side = self._settings.image_size
         return to_images([resize(pixels, (side, side)) for pixels in pictures]).to(self._device)
 
     def _descend(
-        self, clauses: list[Clause], images: Tensor, steps: int, draws: Draws, tick: Callable[[], None]
+        self, clauses: list[Term], images: Tensor, steps: int, draws: Draws, tick: Callable[[], None]
     ) -> Tensor:
         chains = self._settings.chains
         langevin = Langevin(chains.step_size / len(clauses), self._settings.sampling.noise, chains.step_limit)
         with parametrize.cached(), fast_precision(self._device):
             return langevin.run(self.network.composed(clauses, len(images)), images, steps, draws, tick)
 
-    def _energies(self, images: Tensor, clauses: list[Clause]) -> np.ndarray:
+    def _energies(self, images: Tensor, clauses: list[Term]) -> np.ndarray:
         """(images, clauses), in full precision so that close candidates do not tie."""
         pairs = list(itertools.product(range(len(images)), clauses))
         parts = []
@@ -106,15 +105,6 @@ class EnergyModel(Sampler):
                 rows, conditions = zip(*pairs[first : first + self._per_pass], strict=True)
                 parts.append(self.network.given(conditions)(images[list(rows)]))
         return torch.cat(parts).view(len(images), -1).cpu().numpy().astype(np.float64)
-
-
-def _clauses(description: Description) -> list[Clause]:
-    require(not description.denied, "The paper's model cannot negate. Drop 'not', or use a run of --model grounded.")
-    return _distinct(description.clauses)
-
-
-def _distinct(clauses: Sequence[Clause]) -> list[Clause]:
-    return list(dict.fromkeys(clauses))
 
 
 def _ticker(progress: Progress, total: int) -> Callable[[], None]:

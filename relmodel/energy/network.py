@@ -8,11 +8,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from datagen.core.description import Clause
 from datagen.core.errors import require, require_range
 from datagen.core.vocabulary import Vocabulary
 from relmodel.energy.blocks import Block, ConditionalBlock, DownBlock, SelfAttention
-from relmodel.energy.encoder import LearnedEncoder
+from relmodel.energy.encoder import Encoder, LearnedEncoder
+from relmodel.training.clauses import Term
 
 Energy = Callable[[Tensor], Tensor]
 """Images (batch, 3, size, size) in [0, 1] to one number each."""
@@ -82,15 +82,17 @@ class Tower(nn.Module):
 class EnergyNetwork(nn.Module):
     mean_image: Tensor
 
-    def __init__(self, settings: NetworkSettings, vocabulary: Vocabulary, image_size: int) -> None:
+    def __init__(
+        self, settings: NetworkSettings, vocabulary: Vocabulary, image_size: int, encoder: Encoder | None = None
+    ) -> None:
         super().__init__()
         self._settings = settings
-        self.encoder = LearnedEncoder(vocabulary, settings.attribute_width, settings.condition_width)
+        self.encoder = encoder or LearnedEncoder(vocabulary, settings.attribute_width, settings.condition_width)
         inputs = 3 + 2 * settings.coordinates
         self.towers = nn.ModuleList(Tower(layout, inputs, self.encoder.width, settings) for layout in settings.towers)
         self.register_buffer("mean_image", torch.full((3, image_size, image_size), 0.5))
 
-    def given(self, clauses: Sequence[Clause]) -> Energy:
+    def given(self, clauses: Sequence[Term]) -> Energy:
         """The energy of image i under clause i. The conditions are worked out once, for a whole chain."""
         condition = self.encoder(clauses)
         modulations = [tower.get_submodule("modulate")(condition) for tower in self.towers]
@@ -105,7 +107,7 @@ class EnergyNetwork(nn.Module):
 
         return energy
 
-    def composed(self, clauses: Sequence[Clause], count: int) -> Energy:
+    def composed(self, clauses: Sequence[Term], count: int) -> Energy:
         """The sum over all `clauses` for each of `count` images, from one pass of the network."""
         each = self.given([*clauses] * count)
         return lambda images: each(images.repeat_interleave(len(clauses), 0)).view(count, -1).sum(1)

@@ -6,8 +6,11 @@ from typing import Literal
 from torch import Tensor
 
 from datagen.core.errors import require, require_range
+from datagen.core.vocabulary import Vocabulary
 from relmodel.energy.augmentation import Augmentation
-from relmodel.energy.network import NetworkSettings
+from relmodel.energy.encoder import Encoder, PhraseEncoder, SentenceEncoder
+from relmodel.energy.network import EnergyNetwork, NetworkSettings
+from relmodel.text.bank import TextSettings
 from relmodel.training.clauses import Dropout
 from relmodel.training.randomness import Draws
 
@@ -71,7 +74,8 @@ class LossWeights:
 
 @dataclass(frozen=True, kw_only=True)
 class EnergySettings:
-    encoder: Literal["learned"] = "learned"
+    encoder: Literal["learned", "clip", "clip-sentence"] = "learned"
+    text: TextSettings = TextSettings()  # For the last two.
     image_size: int = 128  # Pictures are stretched to a square of this side.
     batch_size: int = 10  # Real images in a step. Beyond `chains.count`, only the ranking term sees them.
     learning_rate: float = 1e-4
@@ -101,3 +105,11 @@ class EnergySettings:
         require_range("data_noise", self.data_noise, 0, 1)
         require_range("shift", self.shift, 0, self.image_size // 2)
         require(self.chains.share == 1 or self.loss.ranking, "chains.share below 1 needs loss.ranking above 0.")
+
+    def new_network(self, vocabulary: Vocabulary) -> EnergyNetwork:
+        return EnergyNetwork(self.network, vocabulary, self.image_size, self._text_encoder(vocabulary))
+
+    def _text_encoder(self, vocabulary: Vocabulary) -> Encoder | None:
+        if self.encoder == "clip-sentence":
+            return SentenceEncoder(vocabulary, self.text, bool(self.loss.ranking))
+        return PhraseEncoder(vocabulary, self.text) if self.encoder == "clip" else None

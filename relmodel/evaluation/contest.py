@@ -82,6 +82,7 @@ def compete(entries: Sequence[Entry], panel: Panel, plan: Plan, progress: Progre
             )
             scores = task.run(trial)
         context: dict[str, Any] = {"run": entry.contestant.name, "data": str(cell.data.path), "split": plan.split}
+        context |= {"text_model": name} if (name := entry.contestant.text_model) else {}
         if task.judged and panel.names:
             context |= {"judges": panel.names, "independent": panel.independent}
         rows = [

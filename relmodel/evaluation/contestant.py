@@ -16,6 +16,7 @@ from relmodel.evaluation.cases import Case
 from relmodel.evaluation.memo import Memo
 from relmodel.model import Model, each_picture, to_pixels
 from relmodel.parser.model import Parser
+from relmodel.text.readers import reader_of
 from relmodel.training.learner import TrainedModel
 from relmodel.training.tensor_files import checksum
 
@@ -32,6 +33,8 @@ class Contestant:
         self.vocabulary: Vocabulary | None = getattr(model, "vocabulary", None)
         # Only of our own models can we tell that they are the same as last time.
         self.weights = checksum(model.network.state_dict()) if isinstance(model, TrainedModel) else None
+        reader = reader_of(model.network) if isinstance(model, TrainedModel) else None
+        self.text_model = reader.settings.model if reader else None
 
     def can(self, ability: str) -> bool:
         """`ability` is "generate", "vary" (to generate from any seed), "edit", "rank", "parse" or "ask"."""

@@ -21,7 +21,7 @@ _AT_ONCE = 32
 
 @functools.cache
 def feature_network(device: torch.device) -> Any:
-    require(importlib.util.find_spec("transformers"), "it needs transformers. Install relc[quality].")
+    require(importlib.util.find_spec("transformers"), "it needs transformers. Run: pip install transformers")
     import transformers
 
     transformers.logging.disable_progress_bar()

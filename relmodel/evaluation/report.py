@@ -17,8 +17,7 @@ from relmodel.evaluation.contest import Outcome
 _PICTURE_WIDTH = 256
 
 
-def render_report(outcomes: Sequence[Outcome]) -> str:
-    rows = [row for outcome in outcomes for row in outcome.rows]
+def template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(ASSETS), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )
@@ -27,11 +26,16 @@ def render_report(outcomes: Sequence[Outcome]) -> str:
         "phrase": lambda thing: str(Phrase.of(thing)),
         "cells": lambda row: dict(zip(table.HEADERS, table.cells(row), strict=True)),
     }
+    return environment.get_template(name)
+
+
+def render_report(outcomes: Sequence[Outcome]) -> str:
+    rows = [row for outcome in outcomes for row in outcome.rows]
     lines: defaultdict[str, defaultdict[tuple[str, str], dict[int, dict]]] = defaultdict(lambda: defaultdict(dict))
     for row in (row for row in rows if row["relations"]):
         lines[row["task"]][row["metric"], row["run"]][row["relations"]] = row
     broken_down = [row for row in rows if "by_predicate" in row]
-    return environment.get_template("report.html.jinja").render(
+    return template("report.html.jinja").render(
         sources=list(dict.fromkeys((row["data"], row["split"]) for row in rows)),
         judges=next((row["judges"] for row in rows if "judges" in row), []),
         counts=sorted({row["relations"] for row in rows if row["relations"]}),

@@ -36,6 +36,7 @@ def recall_table(rows: list[dict[str, Any]]) -> tuple[list[str], list[list[str]]
 def remarks(rows: list[dict[str, Any]]) -> list[str]:
     """What has to be read with the table."""
     found = [f"{row['run']}, {row['task']}: {row['reason']}" for row in rows if row.get("reason")]
+    found += [f"{row['run']} reads text with {row['text_model']}." for row in rows if "text_model" in row]
     if not all(row.get("independent", True) for row in rows):
         found.append("The judges are not independent: they trained on this data's own train split.")
     if any(row.get("matching") == "center" for row in rows):

@@ -41,6 +41,10 @@ class GroundedModel(Sampler):
         self.network = GroundedNetwork(settings, vocabulary).to(device).eval().requires_grad_(False)
         self._settings, self._picture_size, self._device = settings, picture_size, device
 
+    def read(self, text: str) -> Description:
+        reader = self.network.reader
+        return parse(reader.in_known_words(text) if reader else text, self.vocabulary)
+
     def sample(self, description: str, seeds: Sequence[int], progress: Progress = unwatched) -> np.ndarray:
         meaning, pictures = self._attainable(description), []
         for first in range(0, len(seeds), _PICTURES_PER_PASS):
@@ -69,20 +73,20 @@ class GroundedModel(Sampler):
         return np.array(Image.composite(*map(Image.fromarray, (painted_pixels, pixels, shares[..., 0]))))
 
     def energy(self, images: Picture | Sequence[Picture], description: str) -> np.ndarray:
-        clauses = parse(description, self.vocabulary).clauses
+        clauses = self.read(description).clauses
         return np.array([self._sighting(pixels).energies([clauses])[0] for pixels in some_pictures(images)])
 
     def retrieve(self, image: Picture, descriptions: Sequence[str]) -> list[Match]:
         require_candidates(descriptions)
-        stated = [parse(text, self.vocabulary).clauses for text in descriptions]
+        stated = [self.read(text).clauses for text in descriptions]
         return ranked(descriptions, self._sighting(to_pixels(image)).energies(stated))
 
     def explain(self, image: Picture, description: str) -> np.ndarray:
         pixels = to_pixels(image)
-        return drawn_findings(pixels, self._sighting(pixels), parse(description, self.vocabulary))
+        return drawn_findings(pixels, self._sighting(pixels), self.read(description))
 
     def _attainable(self, text: str) -> Description:
-        description = parse(text, self.vocabulary)
+        description = self.read(text)
         require_possible(description)
         self._require_room(len(description.phrases), "This description names")
         return description

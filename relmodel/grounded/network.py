@@ -9,6 +9,7 @@ from relmodel.grounded.perception import Perception
 from relmodel.grounded.repertoire import Repertoire
 from relmodel.grounded.settings import GroundedSettings
 from relmodel.grounded.spaces import BoxSpace, PositionSpace
+from relmodel.text.nearest import WordReader
 
 
 class GroundedNetwork(nn.Module):
@@ -21,3 +22,4 @@ class GroundedNetwork(nn.Module):
         self.relations = RelationEnergy(vocabulary, settings.planner.width, space.dimensions)
         self.scene = SceneEnergy(vocabulary, settings.planner.width, space.dimensions)
         self.painter = Painter(settings.painter, vocabulary, settings.image_size, space.dimensions)
+        self.reader = WordReader(settings.text, vocabulary) if settings.encoder == "clip" else None

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from datagen.core.errors import require, require_range
+from relmodel.text.bank import TextSettings
 from relmodel.training.corpus import Corpus
 from relmodel.training.descent import DescentSettings
 from relmodel.training.places import has_boxes, has_positions
@@ -61,7 +62,8 @@ class PainterSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class GroundedSettings(DescentSettings):
-    encoder: Literal["learned"] = "learned"
+    encoder: Literal["learned", "clip"] = "learned"
+    text: TextSettings = TextSettings()  # For clip, which puts unknown phrases into known words.
     places: Literal["positions", "boxes"] | None = None  # By default positions, where the data has them.
     image_size: int = 128  # Pictures are stretched to a square of this side, or of the data's if that is smaller.
     batch_size: int = 28  # The planner learns from all of a batch.

@@ -10,6 +10,8 @@ from datagen.core.logic import holds
 from datagen.core.vocabulary import ATTRIBUTES, INVERSE, Vocabulary
 from datagen.store.rows import Labels
 
+Term = Clause | str  # What has one energy: a clause, or free text.
+
 
 @dataclass(frozen=True, kw_only=True)
 class Dropout:
@@ -59,7 +61,9 @@ def flipped_clause(clause: Clause, vocabulary: Vocabulary) -> Clause:
     return Clause(clause.object, clause.predicate, clause.subject)
 
 
-def is_true(clause: Clause, scene: Labels) -> bool:
+def is_true(clause: Term, scene: Labels) -> bool:
+    if isinstance(clause, str):
+        return clause in scene.caption.splitlines()
     if clause.object is None:
         return any(map(clause.subject.fits, scene.objects))
     description = Description((clause.subject, clause.object), (Statement(0, clause.predicate, 1),))

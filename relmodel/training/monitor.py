@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 from torch.utils.tensorboard import SummaryWriter
 
 from datagen.core.description import Worded, one_statement
@@ -14,11 +15,25 @@ from relmodel.model import Model
 
 _STEPS_PER_POINT = 10
 _DESCRIPTIONS, _SAMPLES_PER_DESCRIPTION, _CELL_WIDTH = 6, 4, 128
+_CHARACTERS_PER_LINE = 85
 
 
 def preview_descriptions(scenes: Split) -> list[str]:
     """One true statement about each of the first scenes."""
-    return [Worded.of(one_statement(scene.objects, scene.relations, 0)) for scene in scenes[:_DESCRIPTIONS]]
+    return [
+        Worded.of(one_statement(scene.objects, scene.relations, 0)) if scene.objects else scene.caption.splitlines()[0]
+        for scene in scenes[:_DESCRIPTIONS]
+    ]
+
+
+def sample_grid(model: Model, descriptions: Sequence[str]) -> np.ndarray:
+    """The first seeds of each."""
+    strips, lines = [], min(3, 1 + max(map(len, descriptions)) // _CHARACTERS_PER_LINE)
+    for text in descriptions:
+        pictures = model.generate(text, _SAMPLES_PER_DESCRIPTION)
+        size = (_CELL_WIDTH, max(1, _CELL_WIDTH * pictures.shape[1] // pictures.shape[2]))
+        strips.append(captioned(tile([resize(picture, size) for picture in pictures], len(pictures)), text, lines))
+    return tile(strips, 2, gap=8)
 
 
 class Monitor:
@@ -38,12 +53,7 @@ class Monitor:
 
     def preview(self, step: int, model: Model) -> None:
         """The same descriptions and seeds each time."""
-        strips = []
-        for text in self._descriptions:
-            pictures = model.generate(text, _SAMPLES_PER_DESCRIPTION)
-            size = (_CELL_WIDTH, max(1, _CELL_WIDTH * pictures.shape[1] // pictures.shape[2]))
-            strips.append(captioned(tile([resize(picture, size) for picture in pictures], len(pictures)), text, 1))
-        grid = tile(strips, 2, gap=8)
+        grid = sample_grid(model, self._descriptions)
         write_picture(self._folder / "samples" / f"{step:08d}.png", grid)
         self._writer.add_image("samples", grid, step, dataformats="HWC")
 

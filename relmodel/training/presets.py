@@ -42,14 +42,20 @@ class Course:
 
 
 def resolve(
-    kind: type, model: str, preset: str, world: str, changes: Mapping[str, Any], source: str | Path | None = None
+    kind: type,
+    model: str,
+    preset: str,
+    world: str,
+    changes: Mapping[str, Any],
+    source: str | Path | None = None,
+    shared: str | None = None,
 ) -> Course:
-    """`source` is the file that `changes` came from."""
-    presets = read_toml(ASSETS / "presets" / f"{model}.toml")
+    """`source` is the file that `changes` came from, and `shared` the model whose presets this one takes."""
+    presets = read_toml(ASSETS / "presets" / f"{shared or model}.toml")
     require_choice("preset", preset, presets)
     table = presets[preset]
-    for_world = table.pop("worlds", {}).get(world, {})
-    table = merge(table, for_world)
+    for own in [table.pop("models", {}).get(model, {}), table.pop("worlds", {}).get(world, {})]:
+        table = merge(table, own)
     if isinstance(changes.get("schedule"), dict) and changes["schedule"].keys() & {"minutes", "steps"}:
         table["schedule"] = {key: value for key, value in table["schedule"].items() if key not in ("minutes", "steps")}
     table = merge(table, changes)

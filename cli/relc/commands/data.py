@@ -9,7 +9,13 @@ from relc import options
 from relc.output import listed, note, print_json, print_table, watching
 
 _FAULTS_SHOWN = 20
-_OPTIONS_OF_FORMAT = {"clevr": (), "npz": ("world",), "visual-genome": ("top_objects", "top_predicates"), "vqa": ()}
+_OPTIONS_OF_FORMAT = {
+    "clevr": (),
+    "npz": ("world",),
+    "visual-genome": ("top_objects", "top_predicates"),
+    "vqa": (),
+    "captions": (),
+}
 
 
 @click.group("data")
@@ -86,8 +92,9 @@ def import_(kind: str, source: Path, out: Path | None, as_json: bool, **given: A
     """Make a data set from another program's files.
 
     \b
-    Example:
+    Examples:
       relc data import clevr CLEVR_v1.0 --out data/real-clevr
+      relc data import captions photos/captions.csv --out data/photos
     """
     from datagen.formats.convert import import_data
 

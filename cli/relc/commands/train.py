@@ -14,10 +14,12 @@ from relc.output import watching
 @click.option("--out", type=options.PATH, help="By default runs/<name of the data>-<model>.")
 @click.option(
     "--model",
-    help="To make pictures: grounded, the default, or ebm. To parse them: vctree, motifs or freq. "
+    help="To make pictures: grounded, the default, or ebm. Their baselines: stylegan2, stylegan2-clip, "
+    "stylegan2-clip-multi or scene-graph-gan. To parse them: vctree, motifs or freq. "
     "To answer questions: vctree-vqa. For 'relc eval': judge or classifier.",
 )
-@click.option("--encoder", help="How the model reads a description: learned.")
+@click.option("--encoder", help="How the model reads a description: learned, the default, clip or clip-sentence.")
+@options.text_model
 @click.option("--preset", type=options.choice("tiny", "cpu", "gpu", "paper"), help="By default it follows the device.")
 @click.option("--minutes", type=float, help="Stop after this long, in total. By default the preset's length.")
 @click.option("--steps", type=int, help="Stop after this many steps, in total.")

@@ -19,7 +19,7 @@ def test_vqa_joins_questions_and_answers_in_any_order():
     }
     relc("data", "verify", "data/vqa")
     assert relc_json("data", "show", "data/vqa")["balance"]["question"] == {"other": 12, "yes/no": 12}
-    assert "questions alone" in refusal("data", "export", "coco", "data/vqa")
+    assert "labels no objects" in refusal("data", "export", "coco", "data/vqa")
 
 
 def test_vqa_counts_what_it_leaves_out():

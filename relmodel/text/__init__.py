@@ -1,0 +1,1 @@
+"""Frozen text models, and the features that a run keeps of them."""
