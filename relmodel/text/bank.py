@@ -76,7 +76,7 @@ class TextBank:
             self._others |= zip(new, ((raw - self._tensors["mean"]) @ self._tensors["projection"]).half(), strict=True)
         stored = self._tensors["features"]
         rows = [self._others[text] if text in self._others else stored[self._rows[_key(text)]] for text in texts]
-        return torch.stack(rows).float().to(device)
+        return torch.stack([row.float() for row in rows]).to(device)
 
 
 def _key(text: str) -> int:

@@ -104,7 +104,7 @@ def test_visual_genome_trains_and_generates(real_data, clip, encoder):
     relc("data", "import", "visual-genome", real_data / "visual-genome/v1.2", "--out", "vg")
     Path("c.toml").write_text("loss = { ranking = 1.0 }")
     train("vg", encoder, encoder != "learned" and clip, "--config", "c.toml")
-    relc("generate", "a monitor on a desk", "--n", 1, "--out", "made")
+    relc("generate", "a computer monitor on a desk", "--n", 1, "--out", "made")
     assert Path("made/00000.png").is_file()
 
 
