@@ -35,6 +35,7 @@ class _Measures:
     squared_errors: list[float] = field(default_factory=list)
     tracing: float = 0.0
     denoising: float = 0.0
+    peaks: tuple[int, ...] = ()  # Bytes, of our worker and of the baseline's.
 
 
 def bench_datagen(n: int = 8, progress: Progress = unwatched) -> list[dict[str, Any]]:
@@ -53,12 +54,21 @@ def bench_world(recipe: Recipe, n: int, after_scene: Callable[[], None] = lambda
         np.concatenate([getattr(part, name) for part in parts]) for name in ("ours", "baseline", "squared_errors")
     )
     tracing, denoising = (sum(getattr(part, name) for part in parts) / ours.sum() for name in ("tracing", "denoising"))
+    turns = [
+        theirs / own
+        for part in parts
+        for own, theirs in zip(part.ours[:: len(part.baseline)], part.baseline, strict=True)
+    ]
     return {
         "name": f"datagen {recipe.world.name}",
         "ours": float(ours.mean() / cores),
         "baseline": float(baseline.mean() / cores),
         "unit": "s/scene",
         "speedup": float(baseline.mean() / ours.mean()),
+        "speedup_low": float(min(turns)),
+        "speedup_high": float(max(turns)),
+        "memory": parts[0].peaks[0],
+        "baseline_memory": parts[0].peaks[1],
         "psnr": _psnr(errors.mean()),
         "worst_psnr": _psnr(errors.max()),
         "outside_cycles": float(1 - tracing - denoising),
@@ -90,6 +100,7 @@ def _measure(recipe: Recipe, indices: Sequence[int], slot: int, after_scene: Cal
             )
             after_scene()
         after = fast.call("seconds_in_cycles")
+        measures.peaks = tuple(process.call("peak_bytes") for process in (fast, usual))
     measures.tracing, measures.denoising = (after[work] - before[work] for work in ("tracing", "denoising"))
     return measures
 

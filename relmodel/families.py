@@ -41,10 +41,21 @@ from relmodel.parser.settings import ParserSettings, TreeSettings
 from relmodel.training.learner import Family
 
 _FAMILIES = {
-    GROUNDED: Family(GroundedSettings, GroundedLearner, GroundedModel, GroundedSettings.fitted),
-    EBM: Family(EnergySettings, EnergyLearner, EnergyModel),
+    GROUNDED: Family(
+        GroundedSettings,
+        GroundedLearner,
+        GroundedModel,
+        GroundedSettings.fitted,
+        costly="painter.images, perception.images or image_size",
+    ),
+    EBM: Family(
+        EnergySettings,
+        EnergyLearner,
+        EnergyModel,
+        costly="batch_size and chains.count, chains.replay_size or image_size",
+    ),
     **{
-        name: Family(settings, GanLearner, GanModel, presets=STYLEGAN)
+        name: Family(settings, GanLearner, GanModel, presets=STYLEGAN, in_float32=True)
         for name, settings in zip(
             (STYLEGAN, *SENTENCE_GANS, GRAPH_GAN),
             (GuidedSettings, SentenceSettings, MultiSettings, GraphSettings),
@@ -54,7 +65,9 @@ _FAMILIES = {
     VCTREE: Family(TreeSettings, ParserLearner, Parser, fitted),
     MOTIFS: Family(ParserSettings, ParserLearner, Parser, fitted, VCTREE),
     FREQ: Family(ParserSettings, partial(ParserLearner, context=False), partial(Parser, context=False), fitted, VCTREE),
-    ANSWERER: Family(AnswererSettings, AnswerLearner, AnsweringParser, fitted_answerer),
+    ANSWERER: Family(
+        AnswererSettings, AnswerLearner, AnsweringParser, fitted_answerer, costly="batch_size or parser.batch_size"
+    ),
     DETECTOR: Family(JudgeSettings, DetectorLearner, Detector),
     CLASSIFIER: Family(ClassifierSettings, ClassifierLearner, Classifier),
 }

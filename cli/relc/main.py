@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 import click
 
-from datagen.core.errors import RelcError, RenderFailure
+from datagen.core.errors import RankFailure, RelcError, RenderFailure, is_out_of_memory
 from relc.commands import ask, bench, data, datagen, edit, evaluate, generate, parse, reproduce, retrieve, train
 from relc.output import Notes
 
@@ -21,6 +21,12 @@ class _Group(click.Group):
             _stop(f"Error: {error}", _USER_MISTAKE)
         except RenderFailure as error:
             _stop(f"Error: {error} Finished shards are kept; repeat the command to go on.", _CRASH)
+        except RankFailure as error:
+            _stop(f"Error: {error} Saved work is kept; repeat the command to go on.", _CRASH)
+        except (RuntimeError, MemoryError) as error:
+            if not is_out_of_memory(error):
+                raise
+            _stop("Error: Out of memory. Lower --n, free some, or use another --device.", _USER_MISTAKE)
         except BrokenPipeError:
             raise  # Click ends quietly when the reader of the output has left.
         except OSError as error:

@@ -21,6 +21,16 @@ class RenderFailure(RuntimeError):
     """A render process crashed or stalled."""
 
 
+class RankFailure(RuntimeError):
+    """Another process of the same torchrun job is gone."""
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """PyTorch has an exception of its own for CUDA's memory only."""
+    signs = ("out of memory", "can't allocate memory", "not enough memory")
+    return isinstance(error, MemoryError) or any(sign in str(error) for sign in signs)
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the known words nearest to a mistyped one."""
     options = sorted(set(known))

@@ -1,5 +1,6 @@
 """What a render process can be asked to do."""
 
+import sys
 import time
 from collections import Counter
 from dataclasses import replace
@@ -53,6 +54,14 @@ class Studio:
     def seconds_in_cycles(self) -> dict[str, float]:
         """The time that this process has spent tracing and denoising."""
         return dict(self._renderer.seconds)
+
+    def peak_bytes(self) -> int | None:
+        """The most memory that this process has held. Windows does not say."""
+        if sys.platform == "win32":
+            return None
+        import resource
+
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
     def usual_recipe(self, scene: Scene) -> tuple[float, np.ndarray]:
         """Builds the scene afresh and traces it to convergence. Returns the seconds taken, and the picture denoised."""

@@ -16,7 +16,7 @@ from relmodel.baselines.network import GanNetwork
 from relmodel.baselines.penalties import path_lengths, r1
 from relmodel.baselines.settings import GanSettings, GuidedSettings
 from relmodel.training.batches import Batch, Batches
-from relmodel.training.learner import Learner
+from relmodel.training.learner import Learner, as_figures
 from relmodel.training.randomness import Draws
 
 _SCENES_IN_MEAN = 1000
@@ -37,10 +37,10 @@ class GanLearner(Learner):
         self.discriminator = Discriminator(settings, condition.width)
         # The generator must not choose how the discriminator reads a graph.
         self.own_graphs = copy.deepcopy(condition) if isinstance(condition, GraphCondition) else None
-        self.register_buffer("steps_taken", torch.zeros((), dtype=torch.int64))
         self.register_buffer("augmentation", torch.zeros(()))
         self.register_buffer("usual_path", torch.zeros(()))
         self.to(device)
+        self.register_buffer("steps_taken", torch.zeros((), dtype=torch.int64))
         sides = ((self.discriminator, self.own_graphs), (self.network.generator, condition))
         self.optimizers = [
             torch.optim.Adam(_parameters(side), settings.learning_rate, settings.betas, settings.epsilon, fused=True)
@@ -53,12 +53,12 @@ class GanLearner(Learner):
 
     def prepare(self, batches: Batches) -> None:
         if self._settings.input_gain:
-            self.network.middle.copy_(batches.take(0, _SCENES_IN_MEAN).images.mean(0))
+            self.network.middle.copy_(batches.take(0, _SCENES_IN_MEAN).images(self._device).mean(0))
 
     def learn(self, batch: Batch, seed: int) -> dict[str, float]:
         network, rng, draws = self.network, random.Random(seed), Draws(seed, self._device)
         real, meanings = (
-            network.scaled(batch.images.to(self._device)),
+            network.scaled(batch.images(self._device)),
             [network.condition.true_of(scene, rng) for scene in batch.scenes],
         )
         conditions = network.condition(meanings)
@@ -73,10 +73,8 @@ class GanLearner(Learner):
         if network.classifier:
             figures |= self._descend(2, {"classifier": network.classifier.loss(real, batch.scenes, rng)})
         self.steps_taken += 1
-        return figures | {
-            "loss": figures["discriminator"] + figures["generator"],
-            "augmentation": float(self.augmentation),
-        }
+        loss = figures["discriminator"] + figures["generator"]
+        return as_figures(figures | {"loss": loss, "augmentation": self.augmentation})
 
     def _mixed_styles(self, conditions: Tensor, rng: random.Random, draws: Draws) -> Tensor:
         def styles() -> Tensor:
@@ -124,12 +122,13 @@ class GanLearner(Learner):
     def _augmented(self, images: Tensor, draws: Draws) -> Tensor:
         return augmented(images, float(self.augmentation), draws).clone()
 
-    def _descend(self, number: int, terms: dict[str, Tensor]) -> dict[str, float]:
+    def _descend(self, number: int, terms: dict[str, Tensor]) -> dict[str, Tensor]:
         optimizer = self.optimizers[number]
         optimizer.zero_grad()
         torch.stack(list(terms.values())).sum().backward(inputs=optimizer.param_groups[0]["params"])
+        self.ranks.average_gradients(optimizer.param_groups[0]["params"])
         optimizer.step()
-        return {name: term.item() for name, term in terms.items()}
+        return {name: term.detach() for name, term in terms.items()}
 
 
 def _parameters(modules: Iterable[nn.Module | None]) -> list[nn.Parameter]:

@@ -40,14 +40,14 @@ class GanModel(Sampler):
         for first in range(0, len(seeds), _PICTURES_PER_PASS):
             progress(first, len(seeds))
             images = self._fulfilling(meaning, *self._chance(seeds[first : first + _PICTURES_PER_PASS]))
-            pictures += [resize(to_picture(image), self._picture_size) for image in images]
+            pictures += [resize(picture, self._picture_size) for picture in to_picture(images)]
         return np.stack(pictures)
 
     def edit(self, image: Picture, description: str, seed: int = 0, *, progress: Progress = unwatched) -> np.ndarray:
         """Finds the latent code and the condition that draw the picture best, and keeps the code."""
         require_range("--seed", seed, 0, MAX_SEED)
         pixels, meaning, (codes, noises) = to_pixels(image), self._possible(description), self._chance([seed])
-        wanted = self.network.scaled(to_images([resize(pixels, (self._settings.image_size,) * 2)]).to(self._device))
+        wanted = self.network.scaled(to_images([resize(pixels, (self._settings.image_size,) * 2)], self._device))
         conditions = codes.new_zeros(1, self.network.condition.width)
         codes, _ = self._search([codes, conditions], lambda z, c: _distance(self._drawn(z, c, noises), wanted))
         return resize(to_picture(self._fulfilling(meaning, codes, noises)[0]), (pixels.shape[1], pixels.shape[0]))

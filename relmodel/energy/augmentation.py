@@ -1,16 +1,20 @@
-"""The jolts that move a chain from one mode to another. There is no flip: it would swap left and right."""
+"""The jolts that move a chain from one mode to another. There is no flip: it would swap left and right.
 
-import math
+They are the usual random resized crop and colour jitter, for a whole batch at once and on its device.
+"""
+
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from datagen.core.errors import require_range
 from relmodel.training.randomness import Draws
 
-_JITTER_SHARE, _GRAY_SHARE = 0.8, 0.2
-_WIDEST = 4 / 3
+JITTER_SHARE, GRAY_SHARE = 0.8, 0.2
+WIDEST = 4 / 3
+NUMBERS = 10  # That decide one image's changes: four for the crop, two chances and four amounts.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,28 +29,43 @@ class Augmentation:
     def __call__(self, images: Tensor, draws: Draws) -> Tensor:
         if self.least_area == 1 and not self.color_strength:
             return images
-        numbers = draws.uniform((len(images), 10)).tolist()
-        pairs = zip(images, numbers, strict=True)
-        return torch.stack([self._recolor(self._crop(image, *row[:4]), *row[4:]) for image, row in pairs]).clamp(0, 1)
+        numbers = draws.uniform((len(images), NUMBERS)).T
+        images = self._cropped(images, *numbers[:4, :, None]) if self.least_area < 1 else images
+        return self._recolored(images, *numbers[4:, :, None, None, None]) if self.color_strength else images
 
-    def _crop(self, image: Tensor, area: float, aspect: float, top: float, left: float) -> Tensor:
-        from torchvision.transforms.v2 import functional  # Takes seconds to import.
+    def _cropped(self, images: Tensor, area: Tensor, aspect: Tensor, top: Tensor, left: Tensor) -> Tensor:
+        size = images.shape[-1]
+        side, stretch = size * (1 - area * (1 - self.least_area)).sqrt(), WIDEST ** (aspect - 0.5)
+        centers = (torch.arange(size, device=images.device) + 0.5) / size
 
-        if self.least_area == 1:
-            return image
-        size = image.shape[-1]
-        side, stretch = size * math.sqrt(1 - area * (1 - self.least_area)), _WIDEST ** (aspect - 0.5)
-        height, width = (min(size, max(1, round(length))) for length in (side / stretch, side * stretch))
-        corner = int(top * (size - height + 1)), int(left * (size - width + 1))
-        return functional.resized_crop(image, *corner, height, width, [size, size], antialias=False)
+        def sources(length: Tensor, place: Tensor) -> Tensor:
+            length = length.round().clamp(1, size)
+            within = (centers * length - 0.5).relu().minimum(length - 1)
+            return ((place * (size - length + 1)).floor() + within + 0.5) * 2 / size - 1
 
-    def _recolor(self, image: Tensor, jitter: float, gray: float, *amounts: float) -> Tensor:
-        from torchvision.transforms.v2 import functional
+        across, down = sources(side * stretch, left)[:, None], sources(side / stretch, top)[..., None]
+        grid = torch.stack(torch.broadcast_tensors(across, down), -1)
+        return functional.grid_sample(images, grid, align_corners=False).clamp(0, 1)
 
-        if self.color_strength and jitter < _JITTER_SHARE:
-            brightness, contrast, saturation, hue = (self.color_strength * (2 * amount - 1) for amount in amounts)
-            image = functional.adjust_brightness(image, 1 + 0.8 * brightness)
-            image = functional.adjust_contrast(image, 1 + 0.8 * contrast)
-            image = functional.adjust_saturation(image, 1 + 0.8 * saturation)
-            image = functional.adjust_hue(image, 0.2 * hue)
-        return functional.rgb_to_grayscale(image, 3) if self.color_strength and gray < _GRAY_SHARE else image
+    def _recolored(self, images: Tensor, jitter: Tensor, gray: Tensor, *amounts: Tensor) -> Tensor:
+        brightness, contrast, saturation, hue = (self.color_strength * (2 * amount - 1) for amount in amounts)
+        changed = (images * (1 + 0.8 * brightness)).clamp(0, 1)
+        changed = changed.lerp(_gray(changed).mean((2, 3), keepdim=True), -0.8 * contrast).clamp(0, 1)
+        changed = changed.lerp(_gray(changed), -0.8 * saturation).clamp(0, 1)
+        images = torch.where(jitter < JITTER_SHARE, _turned(changed, 0.2 * hue), images)
+        return torch.where(gray < GRAY_SHARE, _gray(images), images)
+
+
+def _gray(images: Tensor) -> Tensor:
+    red, green, blue = images.split(1, 1)
+    return 0.2989 * red + 0.587 * green + 0.114 * blue
+
+
+def _turned(images: Tensor, turns: Tensor) -> Tensor:
+    """Round the circle of hues, which has red at 0, green at 2 and blue at 4 sixths."""
+    most, strongest = images.max(1, keepdim=True)
+    chroma = most - images.amin(1, keepdim=True)
+    lean = (images.roll(-1, 1) - images.roll(1, 1)).gather(1, strongest) / chroma.clamp(min=1e-12)
+    own = 2 * torch.arange(3, device=images.device)[:, None, None]
+    distance = ((2 * strongest + lean + 6 * turns - own + 3) % 6 - 3).abs()
+    return most - chroma * (distance - 1).clamp(0, 1)

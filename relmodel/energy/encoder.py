@@ -16,6 +16,7 @@ from datagen.store.rows import Labels
 from relmodel.text.bank import TextSettings
 from relmodel.text.readers import PhraseReader, SentenceReader
 from relmodel.training.clauses import Dropout, Term, flipped_clause, rival_clauses, true_clause
+from relmodel.training.devices import upload
 
 _FIRST, _SECOND, _ABSENT = range(3)
 _SLOT_WIDTH, _PREDICATE_WIDTH = 32, 64  # Beside text features.
@@ -46,9 +47,8 @@ class Encoder(nn.Module):
         return rival_clauses(true, others, self._vocabulary, rng)
 
     def _predicates(self, clauses: Sequence[Clause], table: nn.Embedding) -> Tensor:
-        return table(
-            torch.tensor([self._predicate_codes[each.predicate] for each in clauses], device=table.weight.device)
-        )
+        codes = torch.tensor([self._predicate_codes[each.predicate] for each in clauses])
+        return table(upload(codes, table.weight.device))
 
 
 class LearnedEncoder(Encoder):
@@ -68,7 +68,7 @@ class LearnedEncoder(Encoder):
     def forward(self, clauses: Sequence[Clause]) -> Tensor:
         """(clauses, width): the subject, the object and the predicate, side by side."""
         ends = [[self._codes(clause.subject, _FIRST), self._codes(clause.object, _SECOND)] for clause in clauses]
-        codes = torch.tensor(ends, device=self.predicates.weight.device)
+        codes = upload(torch.tensor(ends), self.predicates.weight.device)
         embedded = torch.cat([table(codes[..., column]) for column, table in enumerate(self.tables)], -1)
         return torch.cat([self.to_object(embedded).flatten(1), self._predicates(clauses, self.predicates)], 1)
 
@@ -99,8 +99,8 @@ class PhraseEncoder(Encoder):
 
     def forward(self, clauses: Sequence[Clause]) -> Tensor:
         features = self.reader.of([end or Phrase() for each in clauses for end in (each.subject, each.object)])
-        slots = torch.tensor(
-            [(_FIRST, _SECOND if each.object else _ABSENT) for each in clauses], device=features.device
+        slots = upload(
+            torch.tensor([(_FIRST, _SECOND if each.object else _ABSENT) for each in clauses]), features.device
         )
         features = features.unflatten(0, slots.shape) * (slots != _ABSENT)[..., None]
         return torch.cat(

@@ -1,6 +1,7 @@
 """Algorithm 1: one step of training."""
 
 import random
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -8,24 +9,32 @@ from torch.nn import functional
 from torch.nn.utils import parametrize
 
 from datagen.core.vocabulary import Vocabulary
+from datagen.store.rows import Labels
 from relmodel.energy import losses
+from relmodel.energy.frozen import FrozenNetwork
 from relmodel.energy.langevin import Langevin
 from relmodel.energy.network import Energy, EnergyNetwork
 from relmodel.energy.replay import ReplayBuffer
 from relmodel.energy.settings import EnergySettings
 from relmodel.training.batches import Batch, Batches
 from relmodel.training.clauses import Term, is_true
-from relmodel.training.devices import fast_precision
-from relmodel.training.learner import Learner
-from relmodel.training.randomness import Draws
+from relmodel.training.devices import fast_precision, upload
+from relmodel.training.learner import Learner, as_figures
+from relmodel.training.randomness import Draws, DrawsOfRank
 
-_NEIGHBOURS = 100  # Buffer images among which the entropy term looks for the nearest.
+NEIGHBOURS = 100  # Buffer images among which the entropy term looks for the nearest.
 _SCENES_IN_MEAN = 1000
 _BOWL_LENGTHS = 4  # In the restoring term's bowl, a chain ends exp(-4) of the way from a real image.
 
 
+class _Row(NamedTuple):
+    scene: Labels
+    rng: random.Random  # Its own, so that it does not matter which rank has it.
+
+
 class EnergyLearner(Learner):
     network: EnergyNetwork
+    draws_by_row = True
 
     def __init__(self, settings: EnergySettings, vocabulary: Vocabulary, device: torch.device) -> None:
         super().__init__()
@@ -34,18 +43,28 @@ class EnergyLearner(Learner):
         self.network = settings.new_network(vocabulary)
         self.replay = ReplayBuffer(settings.chains.replay_size, settings.image_size)
         self.to(device)
-        self.optimizers = [torch.optim.Adam(self.network.parameters(), settings.learning_rate, settings.betas)]
+        self.frozen = FrozenNetwork(self.network)
+        self.optimizers = [
+            torch.optim.Adam(self.network.parameters(), settings.learning_rate, settings.betas, fused=True)
+        ]
 
     def prepare(self, batches: Batches) -> None:
-        self.network.mean_image.copy_(batches.take(0, _SCENES_IN_MEAN).images.mean(0))
+        self.network.mean_image.copy_(batches.take(0, _SCENES_IN_MEAN).images(self._device).mean(0))
 
     def learn(self, batch: Batch, seed: int) -> dict[str, float]:
-        rng, draws = random.Random(seed), Draws(seed, self._device)
-        images = self._shifted(batch.images, rng).to(self._device)
+        return as_figures(self.step(batch, seed))
+
+    def step(self, batch: Batch, seed: int) -> dict[str, Tensor]:
+        """Nothing in it waits for the device."""
+        draws, first = DrawsOfRank(seed, self._device, self.ranks), self.ranks.index * len(batch.scenes)
+        rows = [_Row(scene, random.Random(seed + row)) for row, scene in enumerate(batch.scenes, first + 1)]
+        images = self._shifted(batch.images(self._device), rows)
         noisy = (images + self._settings.data_noise * draws.normal(images.shape)).clamp(0, 1)
-        clauses = [self.network.encoder.true_term(scene, self._settings.dropout, rng) for scene in batch.scenes]
+        clauses = [self.network.encoder.true_term(scene, self._settings.dropout, rng) for scene, rng in rows]
+        runs_chains = random.Random(seed).random() < self._settings.chains.share
+        starts = self._starts(draws) if runs_chains else None
         with parametrize.cached(), fast_precision(self._device):
-            terms = self._terms(noisy, batch, clauses, rng, draws)
+            terms = self._terms(noisy, rows, clauses, starts, draws)
             if self._settings.loss.restoring:
                 terms["restoring"] = self._restore(images, clauses, draws)
         weights = {"contrastive": 1.0, **vars(self._settings.loss)}
@@ -54,47 +73,49 @@ class EnergyLearner(Learner):
         (optimizer,) = self.optimizers
         optimizer.zero_grad()
         loss.backward()
+        self.ranks.average_gradients(self.network.parameters())
         length = torch.nn.utils.clip_grad_norm_(self.network.parameters(), self._settings.gradient_limit)
         optimizer.step()
-        return {name: value.item() for name, value in {"loss": loss, "gradient": length, **terms}.items()}
+        return {"loss": loss, "gradient": length, **terms}
 
     def _terms(
-        self, images: Tensor, batch: Batch, clauses: list[Term], rng: random.Random, draws: Draws
+        self, images: Tensor, rows: list[_Row], clauses: list[Term], starts: Tensor | None, draws: Draws
     ) -> dict[str, Tensor]:
-        count = self._settings.chains.count
-        if not self._settings.loss.ranking:
-            energy = self.network.given(clauses[:count])
-            return self._contrast(energy, energy(images[:count]), draws)
-        real, ranking = self._rank(images, batch, clauses, rng)
-        if rng.random() >= self._settings.chains.share:
-            return {"ranking": ranking}
-        return {"ranking": ranking} | self._contrast(self.network.given(clauses[:count]), real[:count], draws)
+        count, terms = self._settings.chains.count, {}
+        if self._settings.loss.ranking:
+            real, terms["ranking"] = self._rank(images, rows, clauses)
+        else:
+            real = self.network.given(clauses[:count])(images[:count])
+        if starts is None:
+            return terms
+        # It comes after a pass of the network itself, so that the cached spectral norm has a gradient.
+        chains = self._langevin.run(self.frozen.given(clauses[:count]), starts, self._settings.chains.steps - 1, draws)
+        return terms | self._contrast(self.network.given(clauses[:count]), real[:count], chains, draws)
 
-    def _contrast(self, energy: Energy, real: Tensor, draws: Draws) -> dict[str, Tensor]:
-        """The paper's terms, from the energies of real images and from chains under the same clauses."""
+    def _contrast(self, energy: Energy, real: Tensor, chains: Tensor, draws: Draws) -> dict[str, Tensor]:
+        """The paper's terms, from the energies of real images and from chains that lack their last step."""
         weights, terms = self._settings.loss, {}
-        chains = self._langevin.run(energy, self._starts(draws), self._settings.chains.steps - 1, draws)
         samples = self._langevin.step(energy, chains, draws, differentiable=bool(weights.kl or weights.entropy))
         detached = samples.detach().requires_grad_(bool(weights.kl))
         sampled = energy(detached)
         terms["contrastive"] = losses.contrastive_divergence(real, sampled, weights.squares)
         if weights.kl:
             terms["kl"] = losses.energy_under_frozen_weights(sampled, detached, samples)
-        if weights.entropy and self.replay.held:
-            terms["entropy"] = losses.negative_entropy(samples, self.replay.draw(_NEIGHBOURS, draws))
+        if weights.entropy:
+            neighbours = self.replay.draw(NEIGHBOURS, draws)
+            terms["entropy"] = losses.negative_entropy(samples, neighbours) * ~self.replay.is_empty
         self.replay.add(samples)
         return terms | {"real_energy": real.mean(), "sample_energy": sampled.mean()}
 
-    def _rank(self, images: Tensor, batch: Batch, clauses: list[Term], rng: random.Random) -> tuple[Tensor, Tensor]:
+    def _rank(self, images: Tensor, rows: list[_Row], clauses: list[Term]) -> tuple[Tensor, Tensor]:
         """The energies of the true clauses, and the ranking term."""
-        rows = [[true, *self.network.encoder.rivals(true, clauses, rng)] for true in clauses]
-        also_true = [
-            [False, *(is_true(rival, scene) for rival in row[1:])]
-            for row, scene in zip(rows, batch.scenes, strict=True)
-        ]
-        energy = self.network.given([clause for row in rows for clause in row])
-        energies = energy(images.repeat_interleave(len(rows[0]), 0)).view(len(rows), -1)
-        return energies[:, 0], losses.ranking(energies, torch.tensor(also_true, device=self._device))
+        asked, also_true = list[Term](), []
+        for (scene, rng), true in zip(rows, clauses, strict=True):
+            rivals = self.network.encoder.rivals(true, clauses, rng)
+            asked += [true, *rivals]
+            also_true.append([False, *(is_true(rival, scene) for rival in rivals)])
+        energies = self.network.given(asked)(images).view(len(rows), -1)
+        return energies[:, 0], losses.ranking(energies, upload(torch.tensor(also_true), self._device))
 
     def _restore(self, images: Tensor, clauses: list[Term], draws: Draws) -> Tensor:
         chains = self._settings.chains
@@ -109,15 +130,16 @@ class EnergyLearner(Learner):
     def _starts(self, draws: Draws) -> Tensor:
         chains = self._settings.chains
         fresh = chains.fresh(chains.count, self.network.mean_image, draws)
-        if not self.replay.held:
+        if chains.fresh_share == 1:
             return fresh
         replayed = self._settings.augmentation(self.replay.draw(chains.count, draws), draws)
-        return torch.where(draws.uniform((chains.count, 1, 1, 1)) < chains.fresh_share, fresh, replayed)
+        is_fresh = draws.uniform((chains.count, 1, 1, 1)) < chains.fresh_share
+        return torch.where(is_fresh | self.replay.is_empty, fresh, replayed)
 
-    def _shifted(self, images: Tensor, rng: random.Random) -> Tensor:
+    def _shifted(self, images: Tensor, rows: list[_Row]) -> Tensor:
         reach, size = self._settings.shift, self._settings.image_size
         padded = functional.pad(images, (reach,) * 4, "replicate")
-        corners = ((rng.randint(0, 2 * reach), rng.randint(0, 2 * reach)) for _ in images)
+        corners = ((rng.randint(0, 2 * reach), rng.randint(0, 2 * reach)) for _, rng in rows)
         return torch.stack(
             [image[:, y : y + size, x : x + size] for image, (y, x) in zip(padded, corners, strict=True)]
         )

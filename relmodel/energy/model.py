@@ -15,6 +15,7 @@ from datagen.core.errors import require_range
 from datagen.core.pictures import resize
 from datagen.core.progress import Progress, unwatched
 from datagen.core.vocabulary import Vocabulary
+from relmodel.energy.frozen import FrozenNetwork
 from relmodel.energy.langevin import Langevin
 from relmodel.energy.network import EnergyNetwork
 from relmodel.energy.settings import EnergySettings
@@ -22,10 +23,9 @@ from relmodel.model import Match, Picture, ranked, require_candidates, some_pict
 from relmodel.sampler import Sampler
 from relmodel.training.batches import to_images, to_picture
 from relmodel.training.clauses import Term
-from relmodel.training.devices import fast_precision
 from relmodel.training.randomness import MAX_SEED, Draws, DrawsPerSample
 
-_PIXELS_PER_PASS = 2**18
+_PIXELS_PER_PASS = {"cpu": 2**18, "cuda": 2**19}
 
 
 class EnergyModel(Sampler):
@@ -38,7 +38,8 @@ class EnergyModel(Sampler):
         self.network = settings.new_network(vocabulary)
         self.network.to(device).eval().requires_grad_(False)
         self._settings, self._picture_size, self._device = settings, picture_size, device
-        self._per_pass = max(1, _PIXELS_PER_PASS // settings.image_size**2)
+        self._per_pass = max(1, _PIXELS_PER_PASS.get(device.type, _PIXELS_PER_PASS["cpu"]) // settings.image_size**2)
+        self._frozen = FrozenNetwork(self.network)
 
     def read(self, text: str) -> Description | str:
         return self.network.encoder.read(text)
@@ -46,8 +47,7 @@ class EnergyModel(Sampler):
     def sample(self, description: str, seeds: Sequence[int], progress: Progress = unwatched) -> np.ndarray:
         clauses, sampling = self._attainable(description), self._settings.sampling
         at_once = max(1, self._per_pass // len(clauses))
-        steps = sampling.rounds * sampling.round_steps + sampling.final_steps
-        tick = _ticker(progress, math.ceil(len(seeds) / at_once) * steps)
+        tick = _ticker(progress, math.ceil(len(seeds) / at_once) * sampling.steps)
         pictures = []
         for first in range(0, len(seeds), at_once):
             some = seeds[first : first + at_once]
@@ -58,7 +58,7 @@ class EnergyModel(Sampler):
                     clauses, self._settings.augmentation(images, draws), sampling.round_steps, draws, tick
                 )
             images = self._descend(clauses, images, sampling.final_steps, draws, tick)
-            pictures += [resize(to_picture(image), self._picture_size) for image in images]
+            pictures += [resize(picture, self._picture_size) for picture in to_picture(images)]
         return np.stack(pictures)
 
     def edit(self, image: Picture, description: str, seed: int = 0, *, progress: Progress = unwatched) -> np.ndarray:
@@ -86,25 +86,25 @@ class EnergyModel(Sampler):
 
     def _seen(self, pictures: Sequence[np.ndarray]) -> Tensor:
         side = self._settings.image_size
-        return to_images([resize(pixels, (side, side)) for pixels in pictures]).to(self._device)
+        return to_images([resize(pixels, (side, side)) for pixels in pictures], self._device)
 
     def _descend(
         self, clauses: list[Term], images: Tensor, steps: int, draws: Draws, tick: Callable[[], None]
     ) -> Tensor:
         chains = self._settings.chains
         langevin = Langevin(chains.step_size / len(clauses), self._settings.sampling.noise, chains.step_limit)
-        with parametrize.cached(), fast_precision(self._device):
-            return langevin.run(self.network.composed(clauses, len(images)), images, steps, draws, tick)
+        return langevin.run(self._frozen.given(clauses * len(images)), images, steps, draws, tick)
 
     def _energies(self, images: Tensor, clauses: list[Term]) -> np.ndarray:
         """(images, clauses), in full precision so that close candidates do not tie."""
-        pairs = list(itertools.product(range(len(images)), clauses))
-        parts = []
+        columns = []
         with torch.no_grad(), parametrize.cached():
-            for first in range(0, len(pairs), self._per_pass):
-                rows, conditions = zip(*pairs[first : first + self._per_pass], strict=True)
-                parts.append(self.network.given(conditions)(images[list(rows)]))
-        return torch.cat(parts).view(len(images), -1).cpu().numpy().astype(np.float64)
+            for first in range(0, len(clauses), self._per_pass):
+                some = clauses[first : first + self._per_pass]
+                parts = images.split(self._per_pass // len(some))
+                energies = [self.network.given(some * len(part))(part) for part in parts]
+                columns.append(torch.cat(energies).view(len(images), -1))
+        return torch.cat(columns, 1).cpu().numpy().astype(np.float64)
 
 
 def _ticker(progress: Progress, total: int) -> Callable[[], None]:

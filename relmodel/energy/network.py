@@ -1,7 +1,7 @@
 """E(image | clause): towers that read the image at full, half and quarter size."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -10,12 +10,21 @@ from torch.nn import functional
 
 from datagen.core.errors import require, require_range
 from datagen.core.vocabulary import Vocabulary
-from relmodel.energy.blocks import Block, ConditionalBlock, DownBlock, SelfAttention
+from relmodel.energy.blocks import (
+    Block,
+    ConditionalBlock,
+    DownBlock,
+    Layer,
+    SelfAttention,
+    normalized_layer,
+    plain_layer,
+)
 from relmodel.energy.encoder import Encoder, LearnedEncoder
+from relmodel.layers import channels_last
 from relmodel.training.clauses import Term
 
 Energy = Callable[[Tensor], Tensor]
-"""Images (batch, 3, size, size) in [0, 1] to one number each."""
+"""Images (batch, 3, size, size) in [0, 1] to one number each, or to one for each of their clauses."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,8 +56,11 @@ class NetworkSettings:
 
 
 class Tower(nn.Module):
-    def __init__(self, layout: str, inputs: int, condition_width: int, settings: NetworkSettings) -> None:
+    def __init__(
+        self, layout: str, condition_width: int, settings: NetworkSettings, normalized: Layer = normalized_layer
+    ) -> None:
         super().__init__()
+        inputs, layer = 3 + 2 * settings.coordinates, normalized if settings.normalize else plain_layer
         steps = [(name[0], int(name[1:])) for name in layout.split()]
         width, stride = steps[0][1], settings.stem_stride
         border = (stride + 1) // 2  # Every pixel is read equally often, or samples would show a grid.
@@ -57,26 +69,26 @@ class Tower(nn.Module):
         for kind, after in steps:
             require(kind != "A" or after == width, f"Attention keeps the width: write A{width} in {layout!r}.")
             conditional = DownBlock if kind == "D" else ConditionalBlock
-            blocks.append(SelfAttention(width) if kind == "A" else conditional(width, after, settings.normalize))
+            blocks.append(SelfAttention(width) if kind == "A" else conditional(width, after, layer))
             width = after
         self.blocks = nn.ModuleList(blocks)
-        self._shares = [block.modulation_width for block in blocks]
-        self.modulate = nn.Linear(condition_width, sum(self._shares))
+        self.shares = [block.modulation_width for block in blocks]
+        self.modulate = nn.Linear(condition_width, sum(self.shares))
         self.head = nn.Linear(width, 1)
         if not settings.normalize:
             # PyTorch's own start shrinks the signal at each layer, which leaves learning on a long plateau.
-            for layer in self.modules():
-                if isinstance(layer, nn.Conv2d) and layer.bias is not None:
-                    nn.init.kaiming_uniform_(layer.weight, a=0.7)
-                    nn.init.zeros_(layer.bias)
+            for each in self.modules():
+                if isinstance(each, nn.Conv2d) and each.bias is not None:
+                    nn.init.kaiming_uniform_(each.weight, a=0.7)
+                    nn.init.zeros_(each.bias)
 
     def forward(self, images: Tensor, modulation: Tensor) -> Tensor:
         features = self.stem(images)
-        for block, share in zip(self.blocks, modulation.split(self._shares, 1), strict=True):
+        for block, share in zip(self.blocks, modulation.split(self.shares, 1), strict=True):
             features = block(features, share)
         # Energies are compared with one another, which takes more digits than bfloat16 has.
         with torch.autocast(images.device.type, enabled=False):
-            return self.head(features.to(self.head.weight.dtype).mean((2, 3)))[:, 0]
+            return self.head(features.mean((2, 3), dtype=self.head.weight.dtype))[:, 0]
 
 
 class EnergyNetwork(nn.Module):
@@ -86,43 +98,39 @@ class EnergyNetwork(nn.Module):
         self, settings: NetworkSettings, vocabulary: Vocabulary, image_size: int, encoder: Encoder | None = None
     ) -> None:
         super().__init__()
-        self._settings = settings
+        self.settings = settings
         self.encoder = encoder or LearnedEncoder(vocabulary, settings.attribute_width, settings.condition_width)
-        inputs = 3 + 2 * settings.coordinates
-        self.towers = nn.ModuleList(Tower(layout, inputs, self.encoder.width, settings) for layout in settings.towers)
+        self.towers = nn.ModuleList(Tower(layout, self.encoder.width, settings) for layout in settings.towers)
         self.register_buffer("mean_image", torch.full((3, image_size, image_size), 0.5))
 
     def given(self, clauses: Sequence[Term]) -> Energy:
-        """The energy of image i under clause i. The conditions are worked out once, for a whole chain."""
+        """An energy for each clause. The images take the clauses in equal shares, in one pass."""
+        modulations = self.modulations(clauses)
+        return lambda images: self.through(self.towers, self.pyramid(images), modulations)
+
+    def modulations(self, clauses: Sequence[Term]) -> list[Tensor]:
+        """Each tower's gains and biases."""
         condition = self.encoder(clauses)
-        modulations = [tower.get_submodule("modulate")(condition) for tower in self.towers]
+        return [tower.get_submodule("modulate")(condition) for tower in self.towers]
 
-        def energy(images: Tensor) -> Tensor:
-            seen = self._inputs(images)
-            energies = []
-            for level, (tower, modulation) in enumerate(zip(self.towers, modulations, strict=True)):
-                seen = halve(seen) if level else seen
-                energies.append(tower(seen, modulation))
-            return self._settings.output_gain * torch.stack(energies).sum(0)
-
-        return energy
-
-    def composed(self, clauses: Sequence[Term], count: int) -> Energy:
-        """The sum over all `clauses` for each of `count` images, from one pass of the network."""
-        each = self.given([*clauses] * count)
-        return lambda images: each(images.repeat_interleave(len(clauses), 0)).view(count, -1).sum(1)
-
-    def _inputs(self, images: Tensor) -> Tensor:
-        if self._settings.input_gain:
-            images = self._settings.input_gain * (images - self.mean_image)
-        if self._settings.coordinates:
+    def pyramid(self, images: Tensor) -> list[Tensor]:
+        """What each tower sees."""
+        if self.settings.input_gain:
+            images = self.settings.input_gain * (images - self.mean_image)
+        if self.settings.coordinates:
             ramp = torch.linspace(-2, 2, images.shape[-1], device=images.device).expand_as(images[:, :1])
             images = torch.cat([images, ramp, ramp.mT], 1)
-        return images.contiguous(memory_format=torch.channels_last)
+        levels = [images]
+        while len(levels) < len(self.towers):
+            levels.append(halve(levels[-1]))
+        return levels
+
+    def through(self, towers: Iterable[nn.Module], pyramid: Sequence[Tensor], modulations: Sequence[Tensor]) -> Tensor:
+        parts = zip(towers, pyramid, modulations, strict=True)
+        energies = [tower(channels_last(seen), modulation) for tower, seen, modulation in parts]
+        return self.settings.output_gain * torch.stack(energies).sum(0)
 
 
 def halve(images: Tensor) -> Tensor:
-    """A [1, 2, 1] blur with stride 2."""
-    taps = images.new_tensor([0.25, 0.5, 0.25])
-    kernel = torch.outer(taps, taps).expand(images.shape[1], 1, 3, 3)
-    return functional.conv2d(functional.pad(images, (1, 1, 1, 1), "reflect"), kernel, stride=2, groups=images.shape[1])
+    """A [1, 2, 1] blur with stride 2, as two blurs of [1, 1]."""
+    return functional.avg_pool2d(functional.avg_pool2d(functional.pad(images, (1, 1, 1, 1), "reflect"), 2, 1), 2)

@@ -18,8 +18,9 @@ class ReplayBuffer(nn.Module):
         self.register_buffer("added", torch.zeros((), dtype=torch.int64))
 
     @property
-    def held(self) -> int:
-        return min(int(self.added), len(self.images))
+    def is_empty(self) -> Tensor:
+        """A tensor, so that asking does not wait for the device."""
+        return self.added == 0
 
     def add(self, images: Tensor) -> None:
         images = images.detach()[-len(self.images) :]
@@ -28,4 +29,6 @@ class ReplayBuffer(nn.Module):
         self.added += len(images)
 
     def draw(self, count: int, draws: Draws) -> Tensor:
-        return self.images[(draws.uniform((count,)) * self.held).long().clamp(max=self.held - 1)] / 255
+        """Black ones, while it is empty."""
+        held = self.added.clamp(1, len(self.images))
+        return self.images[(draws.uniform((count,)) * held).long() % held] / 255

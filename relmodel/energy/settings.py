@@ -56,6 +56,10 @@ class SamplingSettings:
             require_range(key, getattr(self, key), 0, 10_000)
         require_range("noise", self.noise, 0, 1)
 
+    @property
+    def steps(self) -> int:
+        return self.rounds * self.round_steps + self.final_steps
+
 
 @dataclass(frozen=True, kw_only=True)
 class LossWeights:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +12,15 @@ from datagen.core.files import claim_folder, read_versioned_json, write_bytes, w
 from datagen.core.progress import Progress, unwatched
 from datagen.core.settings import require_same
 from datagen.store.dataset import Dataset, open_dataset
-from relmodel.evaluation.contest import compete, enter, needs_judges
+from relmodel.evaluation.contest import Entry, compete, enter, needs_judges
 from relmodel.evaluation.contestant import Contestant
 from relmodel.evaluation.judges.panel import Panel
 from relmodel.evaluation.judges.seating import Workshop, seat
 from relmodel.evaluation.memo import Memo
 from relmodel.evaluation.plan import Cell, Plan
+from relmodel.evaluation.sharing import Errand, assist, dismiss
 from relmodel.evaluation.tasks import CONTROLS
+from relmodel.training.ranks import current_ranks
 
 FORMAT_VERSION = 1
 SETTINGS_NAME, RESULTS_NAME, REPORT_NAME = "evaluation.json", "results.json", "report.html"
@@ -59,7 +62,11 @@ def compare(
     workshop: Workshop = Workshop(),  # noqa: B008
     progress: Progress = unwatched,
 ) -> list[dict[str, Any]]:
-    entries = enter(contestants, cells, plan)
+    """Only the writer among the ranks gets the rows."""
+    entries, ranks = enter(contestants, cells, plan), current_ranks()
+    if not ranks.writes:
+        assist(partial(_errand, entries), ranks)
+        return []
     panel = Panel()
     if needs_judges(entries):
         data = next(cell.data for cell in cells if cell.task == CONTROLS)
@@ -78,7 +85,8 @@ def compare(
         kept = stack.enter_context(_results_folder(out, settings)) if out else scratch
         for contestant in contestants:
             contestant.memo = kept if contestant.weights else scratch
-        outcomes = compete(entries, panel, plan, progress)
+        outcomes = compete(entries, panel, plan, progress, ranks)
+        dismiss(ranks)
         rows = [row for outcome in outcomes for row in outcome.rows]
         if out:
             from relmodel.evaluation.report import render_report  # matplotlib takes a while to import.
@@ -86,6 +94,11 @@ def compare(
             write_bytes(out / RESULTS_NAME, json.dumps({"results": rows}, indent=1).encode() + b"\n")
             write_bytes(out / REPORT_NAME, render_report(outcomes).encode())
     return rows
+
+
+def _errand(entries: Sequence[Entry], number: int, memo: Memo) -> Errand:
+    entries[number].contestant.memo = memo
+    return entries[number].errand()
 
 
 @contextmanager

@@ -3,17 +3,21 @@
 import hashlib
 import json
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from datagen.core.errors import RelcError
 
 
+class _Unanswered(Exception):
+    pass
+
+
 class Memo:
     def __init__(self, path: Path | None = None) -> None:
         """Without a path it is a temporary file."""
-        self._path = path
+        self._path, self._only_looking = path, False
         with self._explaining():
             self._database = sqlite3.connect(path or "", isolation_level=None)
             self._database.execute("PRAGMA synchronous = OFF")
@@ -24,10 +28,29 @@ class Memo:
         with self._explaining():
             if known := self._database.execute("SELECT answer FROM answers WHERE question = ?", (key,)).fetchone():
                 return known[0]
-        answer = work_out()
-        with self._explaining():
-            self._database.execute("INSERT INTO answers VALUES (?, ?)", (key, answer))
+        if self._only_looking:
+            raise _Unanswered
+        self.keep([(key, answer := work_out())])
         return answer
+
+    def lacks(self, asking: Callable[[], object]) -> bool:
+        """Whether `asking` puts a new question. It is stopped there."""
+        self._only_looking = True
+        try:
+            asking()
+        except _Unanswered:
+            return True
+        finally:
+            self._only_looking = False
+        return False
+
+    def answers(self) -> list[tuple[bytes, bytes]]:
+        with self._explaining():
+            return self._database.execute("SELECT question, answer FROM answers").fetchall()
+
+    def keep(self, answers: Iterable[tuple[bytes, bytes]]) -> None:
+        with self._explaining():
+            self._database.executemany("INSERT OR IGNORE INTO answers VALUES (?, ?)", answers)
 
     def close(self) -> None:
         self._database.close()

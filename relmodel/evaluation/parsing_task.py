@@ -10,6 +10,7 @@ from datagen.core.vocabulary import ATTRIBUTES
 from datagen.store.rows import Labels
 from relmodel.evaluation import graph_metrics
 from relmodel.evaluation.cases import Case
+from relmodel.evaluation.contestant import Contestant
 from relmodel.evaluation.rates import Figure, figure, ratio
 from relmodel.evaluation.trial import Scores, Trial
 from relmodel.parser.codes import axes
@@ -26,16 +27,18 @@ def is_parsable(case: Case) -> bool:
     return bool(case.scene.objects) and all(thing.box or thing.center for thing in case.scene.objects)
 
 
-def parsing(trial: Trial) -> Scores:
-    manifest, who = trial.data.manifest, trial.contestant
+def ask_graph(who: Contestant, case: Case) -> dict[str, Any]:
+    manifest = case.truth.manifest
     # Where labels are incomplete, an attribute that is not stated may still be true.
     attributes = [
         name for name in ATTRIBUTES if name == "shape" or (manifest.rules and manifest.vocabulary.values(name))
     ]
-    results = [
-        who.remembered(["parse", case.id], lambda case=case: _measured(who.model, case, attributes))  # type: ignore[misc]
-        for case in trial.each_case()
-    ]
+    return who.remembered(["parse", case.id], lambda: _measured(who.model, case, attributes))
+
+
+def parsing(trial: Trial) -> Scores:
+    manifest, who = trial.data.manifest, trial.contestant
+    results = [ask_graph(who, case) for case in trial.each_case()]
     figures = graph_metrics.pooled([each["tally"] for each in results])
     scenes = [case.scene for case in trial.cases]
     plotted = ("axis", "true") if manifest.rules else ("graph", "100")

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from datagen.core.scene import SceneObject, as_vector
 from datagen.store.rows import Labels
 from relmodel.evaluation import scene_metrics
 from relmodel.evaluation.cases import Case
+from relmodel.evaluation.contestant import Contestant
 from relmodel.evaluation.judges.detector import picture_places
 from relmodel.evaluation.judges.panel import Verdict
 from relmodel.evaluation.quality import features, frechet_distance, kernel_distance
@@ -21,6 +23,24 @@ from relmodel.training.places import view_positions
 
 _EXAMPLES = 6  # Of passes, and of failures.
 _SPREAD_SEEDS, _CASES_PER_SPREAD_CASE = 4, 10
+
+
+def ask_picture(who: Contestant, case: Case) -> np.ndarray:
+    return who.generated(case)
+
+
+def ask_variants(who: Contestant, case: Case) -> list[np.ndarray]:
+    """Of some cases, several seeds."""
+    varies = who.can("vary") and case.number % _CASES_PER_SPREAD_CASE == 0
+    return [who.generated(case, variant) for variant in range(_SPREAD_SEEDS if varies else 1)]
+
+
+def ask_edit(who: Contestant, case: Case) -> np.ndarray:
+    return who.edited(case, _wish(case))
+
+
+def _wish(case: Case) -> Description:
+    return case.reversing(len(case.relations))
 
 
 def controls(trial: Trial) -> Scores:
@@ -49,13 +69,8 @@ def generation(trial: Trial) -> Scores:
 
 
 def editing(trial: Trial) -> Scores:
-    def wish(case: Case) -> Description:
-        return case.reversing(len(case.relations))
-
-    def edited(case: Case) -> np.ndarray:
-        return trial.contestant.edited(case, wish(case))
-
-    verdicts = trial.panel.hear((edited(case), wish(case)) for case in trial.each_case())
+    edited = partial(ask_edit, trial.contestant)
+    verdicts = trial.panel.hear((edited(case), _wish(case)) for case in trial.each_case())
     figures = _rates(trial, "accuracy", verdicts)
     if trial.panel.detector:
         figures["accuracy"]["by_predicate"] = _by_predicate(verdicts)
@@ -128,8 +143,7 @@ def _by_predicate(verdicts: list[Verdict]) -> dict[str, Figure]:
 def _spread(trial: Trial) -> Figure:
     spreads = []
     for case in trial.cases[::_CASES_PER_SPREAD_CASE]:
-        pictures = (trial.contestant.generated(case, variant) for variant in range(_SPREAD_SEEDS))
-        verdicts = trial.panel.hear((picture, case.description) for picture in pictures)
+        verdicts = trial.panel.hear((picture, case.description) for picture in ask_variants(trial.contestant, case))
         spreads.append(scene_metrics.layout_spread(case.description.phrases, [each.objects for each in verdicts]))
     return mean([spread for spread in spreads if spread is not None])
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from datagen.core.questioning import pose
 from datagen.core.questions import Question
-from datagen.core.vocabulary import Vocabulary, tidy
+from datagen.core.vocabulary import tidy
 from relmodel.evaluation.cases import Case
+from relmodel.evaluation.contestant import Contestant
 from relmodel.evaluation.rates import Figure, ratio
 from relmodel.evaluation.trial import Scores, Trial
 from relmodel.parser.answering.model import AnsweringParser
@@ -22,11 +23,13 @@ def is_askable(case: Case) -> bool:
     return has_positions(scene) if scene.questions is None else bool(scene.questions)
 
 
+def ask_questions(who: Contestant, case: Case) -> dict[str, list[str]]:
+    return who.remembered(["ask", case.id], lambda: _answers(who.model, case, _questions_of(case)))
+
+
 def questions(trial: Trial) -> Scores:
-    asked, given, who = [], [], trial.contestant
-    for case in trial.each_case():
-        asked.append(own := _questions_of(case, trial.data.vocabulary))
-        given.append(who.remembered(["ask", case.id], lambda case=case, own=own: _answers(who.model, case, own)))  # type: ignore[misc]
+    asked = list(map(_questions_of, trial.cases))
+    given = [ask_questions(trial.contestant, case) for case in trial.each_case()]
     figures = {metric: accuracy(asked, [each[metric] for each in given]) for metric in given[0]}
     for kind in sorted({question.kind for own in asked for question in own if question.kind}):
         figures[f"accuracy_{kind}"] = accuracy(asked, [each["accuracy"] for each in given], kind)
@@ -42,8 +45,8 @@ def accuracy(asked: Sequence[Sequence[Question]], answers: Sequence[Sequence[str
     return ratio(np.array(list(map(sum, credits))), np.array(list(map(len, credits))))
 
 
-def _questions_of(case: Case, vocabulary: Vocabulary) -> Sequence[Question]:
-    scene = case.scene
+def _questions_of(case: Case) -> Sequence[Question]:
+    scene, vocabulary = case.scene, case.truth.manifest.vocabulary
     return scene.questions or [
         each.question for each in pose(scene.objects, scene.relations, vocabulary, _POSED, scene.id)
     ]

@@ -8,26 +8,39 @@ from datagen.core.description import Description
 from datagen.core.scene import Relation
 from datagen.core.vocabulary import INVERSE
 from relmodel.evaluation.cases import Case
+from relmodel.evaluation.contestant import Contestant
 from relmodel.evaluation.rates import rate
 from relmodel.evaluation.trial import Scores, Trial
 
 
 def retrieval(trial: Trial) -> Scores:
-    return _lowest_energy(trial, "top1", false_descriptions)
+    return _lowest_energy(trial, "top1", ask_replacements)
 
 
 def flipped(trial: Trial) -> Scores:
-    return _lowest_energy(trial, "accuracy", lambda case: [case.reversing(1)])
+    return _lowest_energy(trial, "accuracy", ask_flipped)
 
 
 def equivalence(trial: Trial) -> Scores:
     """ "A left of B" should lie closer to "B right of A" than to "A right of B"."""
     hits = []
     for case in trial.each_case():
-        converse = case.stating([Relation(b, INVERSE[name], a) for a, name, b in case.relations])
-        true, same, false = trial.contestant.energies(case, [case.description, converse, case.reversing(1)])
+        true, same, false = ask_converse(trial.contestant, case)
         hits.append(abs(true - same) < abs(true - false))
     return Scores({"accuracy": rate(hits) | {"chance": 0.5}})
+
+
+def ask_replacements(who: Contestant, case: Case) -> list[float]:
+    return who.energies(case, [case.description, *false_descriptions(case)])
+
+
+def ask_flipped(who: Contestant, case: Case) -> list[float]:
+    return who.energies(case, [case.description, case.reversing(1)])
+
+
+def ask_converse(who: Contestant, case: Case) -> list[float]:
+    converse = case.stating([Relation(b, INVERSE[name], a) for a, name, b in case.relations])
+    return who.energies(case, [case.description, converse, case.reversing(1)])
 
 
 def false_descriptions(case: Case) -> list[Description]:
@@ -48,10 +61,10 @@ def has_inverses(case: Case) -> bool:
     return all(INVERSE.get(name) in case.truth.false_predicates(a, b) for a, name, b in case.relations)
 
 
-def _lowest_energy(trial: Trial, metric: str, rivals: Callable[[Case], list[Description]]) -> Scores:
+def _lowest_energy(trial: Trial, metric: str, ask: Callable[[Contestant, Case], list[float]]) -> Scores:
     hits, chances = [], []
     for case in trial.each_case():
-        true, *false = trial.contestant.energies(case, [case.description, *rivals(case)])
+        true, *false = ask(trial.contestant, case)
         hits.append(true < min(false))  # A tie is a miss.
         chances.append(1 / (1 + len(false)))
     return Scores({metric: rate(hits) | {"chance": statistics.fmean(chances)}})

@@ -16,7 +16,7 @@ from datagen.store.rows import Labels
 
 class Truth:
     def __init__(self, scene: Labels, manifest: Manifest) -> None:
-        self.scene = scene
+        self.scene, self.manifest = scene, manifest
         self.predicates = manifest.vocabulary.predicates
         self._margin = manifest.rules.margin if manifest.rules else 0.0
         self._leads = None

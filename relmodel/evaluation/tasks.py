@@ -7,6 +7,7 @@ from datagen.core.vocabulary import ATTRIBUTES, Vocabulary
 from datagen.store.dataset import Dataset
 from relmodel.evaluation import parsing_task, picture_tasks, question_task, ranking_tasks
 from relmodel.evaluation.cases import Case
+from relmodel.evaluation.contestant import Contestant
 from relmodel.evaluation.statements import Truth
 from relmodel.evaluation.trial import Scores, Trial
 
@@ -16,6 +17,7 @@ CONTROLS, ZERO_SHOT_TASK, ZERO_SHOT_WORLD = "judge", "zero-shot", "zeroshot"
 @dataclass(frozen=True)
 class Task:
     run: Callable[[Trial], Scores]
+    ask: Callable[[Contestant, Case], object] | None  # All that `run` asks of a model about one case.
     metric: str  # Its headline.
     ability: str | None  # What `Contestant.can` has to allow. None: it needs no model.
     relations: tuple[int, ...] = (1, 2, 3)  # Unless --relations says otherwise. Empty: it takes whole scenes.
@@ -48,22 +50,43 @@ class Task:
 
 
 TASKS = {
-    "generation": Task(picture_tasks.generation, "accuracy", "generate", judged=True),
-    "editing": Task(picture_tasks.editing, "accuracy", "edit", judged=True),
-    "retrieval": Task(ranking_tasks.retrieval, "top1", "rank", (3,), accepts=ranking_tasks.has_false_description),
-    "flipped": Task(ranking_tasks.flipped, "accuracy", "rank", (1,), accepts=ranking_tasks.has_inverses),
-    "equivalence": Task(ranking_tasks.equivalence, "accuracy", "rank", (1,), accepts=ranking_tasks.has_inverses),
+    "generation": Task(picture_tasks.generation, picture_tasks.ask_variants, "accuracy", "generate", judged=True),
+    "editing": Task(picture_tasks.editing, picture_tasks.ask_edit, "accuracy", "edit", judged=True),
+    "retrieval": Task(
+        ranking_tasks.retrieval,
+        ranking_tasks.ask_replacements,
+        "top1",
+        "rank",
+        (3,),
+        accepts=ranking_tasks.has_false_description,
+    ),
+    "flipped": Task(
+        ranking_tasks.flipped, ranking_tasks.ask_flipped, "accuracy", "rank", (1,), accepts=ranking_tasks.has_inverses
+    ),
+    "equivalence": Task(
+        ranking_tasks.equivalence,
+        ranking_tasks.ask_converse,
+        "accuracy",
+        "rank",
+        (1,),
+        accepts=ranking_tasks.has_inverses,
+    ),
     ZERO_SHOT_TASK: Task(
         ranking_tasks.retrieval,
+        ranking_tasks.ask_replacements,
         "top1",
         "rank",
         (3,),
         attributes=("color",),
         accepts=lambda case: len(case.scene.objects) == 3 and ranking_tasks.has_false_description(case),
     ),
-    "similarity": Task(picture_tasks.similarity, "rsim", "generate", judged=True),
-    "quality": Task(picture_tasks.quality, "fd_dinov2", "generate"),
-    "parsing": Task(parsing_task.parsing, "relation_recall", "parse", (), accepts=parsing_task.is_parsable),
-    "questions": Task(question_task.questions, "accuracy", "ask", (), accepts=question_task.is_askable),
-    CONTROLS: Task(picture_tasks.controls, "ceiling", None, judged=True),
+    "similarity": Task(picture_tasks.similarity, picture_tasks.ask_picture, "rsim", "generate", judged=True),
+    "quality": Task(picture_tasks.quality, picture_tasks.ask_picture, "fd_dinov2", "generate"),
+    "parsing": Task(
+        parsing_task.parsing, parsing_task.ask_graph, "relation_recall", "parse", (), accepts=parsing_task.is_parsable
+    ),
+    "questions": Task(
+        question_task.questions, question_task.ask_questions, "accuracy", "ask", (), accepts=question_task.is_askable
+    ),
+    CONTROLS: Task(picture_tasks.controls, None, "ceiling", None, judged=True),
 }

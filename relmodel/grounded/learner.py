@@ -11,6 +11,7 @@ from relmodel.grounded.network import GroundedNetwork
 from relmodel.grounded.settings import GroundedSettings
 from relmodel.training.batches import Batch, Batches
 from relmodel.training.descent import DescentLearner
+from relmodel.training.devices import upload
 from relmodel.training.randomness import Draws
 
 _SCENES_IN_FIT, _SCENES_IN_BACKDROP = 2048, 200
@@ -26,21 +27,21 @@ class GroundedLearner(DescentLearner):
 
     def prepare(self, batches: Batches) -> None:
         self.network.repertoire.fit(batches.labels(0, _SCENES_IN_FIT))
-        self.network.painter.sketcher.backdrop.start_from(batches.take(0, _SCENES_IN_BACKDROP).images)
+        self.network.painter.sketcher.backdrop.start_from(batches.take(0, _SCENES_IN_BACKDROP).images(self._device))
 
     def learn(self, batch: Batch, seed: int) -> dict[str, float]:
         network, settings, draws = self.network, self._settings, Draws(seed, self._device)
         layouts, space = network.repertoire.layouts(batch.scenes), network.repertoire.space
         seen, painted = slice(settings.perception.images), slice(-settings.painter.images, None)
-        masks = None if batch.masks is None else batch.masks[painted].to(self._device)
+        masks = None if batch.masks is None else upload(batch.masks[painted], self._device)
         true = self._true_relations(batch.scenes, layouts.present.shape[1])
         parts = {
-            "perception": network.perception.losses(batch.images[seen].to(self._device), layouts[seen], draws),
+            "perception": network.perception.losses(batch.images(self._device, seen), layouts[seen], draws),
             "planner": layout_losses(
                 network.relations, network.scene, space, layouts, true, settings.planner.copies, draws
             ),
             "painter": network.painter.losses(
-                batch.images[painted].to(self._device), masks, layouts[painted], space, draws
+                batch.images(self._device, painted), masks, layouts[painted], space, draws
             ),
         }
         return self.descend({f"{part}/{name}": term for part, losses in parts.items() for name, term in losses.items()})
@@ -52,4 +53,4 @@ class GroundedLearner(DescentLearner):
             for subject, predicate, other in scene.relations:
                 if max(subject, other) < slots:
                     true[row, subject, other, self.network.predicates[predicate]] = 1
-        return torch.from_numpy(true).to(self._device)
+        return upload(torch.from_numpy(true), self._device)

@@ -27,7 +27,7 @@ from relmodel.sampler import Sampler
 from relmodel.training.batches import to_images, to_picture
 from relmodel.training.randomness import MAX_SEED, DrawsPerSample
 
-_PICTURES_PER_PASS = 16
+_PICTURES_PER_PASS, _PICTURES_PER_GPU_PASS = 16, 128
 
 
 class GroundedModel(Sampler):
@@ -47,9 +47,10 @@ class GroundedModel(Sampler):
 
     def sample(self, description: str, seeds: Sequence[int], progress: Progress = unwatched) -> np.ndarray:
         meaning, pictures = self._attainable(description), []
-        for first in range(0, len(seeds), _PICTURES_PER_PASS):
+        at_once = _PICTURES_PER_GPU_PASS if self._device.type == "cuda" else _PICTURES_PER_PASS
+        for first in range(0, len(seeds), at_once):
             progress(first, len(seeds))
-            some = seeds[first : first + _PICTURES_PER_PASS]
+            some = seeds[first : first + at_once]
             draws = DrawsPerSample(some, self._device)
             *_, images = self._painting(self._plans(meaning, len(some), draws)[-1], draws)
             pictures.append(self._pictures(images))
@@ -112,10 +113,10 @@ class GroundedModel(Sampler):
         return painter.course(painter.sketcher(layouts, self.network.repertoire.space), draws)
 
     def _pictures(self, images: Tensor) -> np.ndarray:
-        return np.stack([resize(to_picture(image), self._picture_size) for image in images])
+        return np.stack([resize(picture, self._picture_size) for picture in to_picture(images)])
 
     def _image(self, pixels: np.ndarray) -> Tensor:
-        return to_images([resize(pixels, (self._settings.image_size,) * 2)]).to(self._device)
+        return to_images([resize(pixels, (self._settings.image_size,) * 2)], self._device)
 
     def _sighting(self, pixels: np.ndarray) -> Sighting:
         perception = self.network.perception

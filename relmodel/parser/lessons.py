@@ -63,7 +63,7 @@ class Lessons:
         truth = Targets.of(batch.scenes, codes, self._device, seed, mirrored.tolist())
         if settings.run:
             return {}, self._remembered(batch), truth
-        images = batch.images.to(self._device)
+        images = batch.images(self._device)
         if varies:
             images, truth = augmentation.moved(images, truth, mirrored, draws)
             images = augmentation.retouched(images, draws)
@@ -75,7 +75,7 @@ class Lessons:
         for picture, scene in zip(batch.pictures, batch.scenes, strict=True):
             if scene not in self._seen:
                 truth = Targets.of([scene], self._network.codes, self._device)
-                objects = detector(detector.maps(to_images([picture]).to(self._device)), truth.boxes, truth.present)
+                objects = detector(detector.maps(to_images([picture], self._device)), truth.boxes, truth.present)
                 self._seen[scene] = [getattr(objects, field.name)[0].cpu() for field in fields(Objects)]
         columns = zip(*(self._seen[scene] for scene in batch.scenes), strict=True)
         return Objects(*(pad_sequence(list(column), batch_first=True).to(self._device) for column in columns))

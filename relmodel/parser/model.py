@@ -47,4 +47,4 @@ class Parser(TrainedModel):
 
     def _image(self, pixels: np.ndarray) -> Tensor:
         assert self._settings.image_size
-        return to_images([resize(pixels, self._settings.image_size)]).to(self._device)
+        return to_images([resize(pixels, self._settings.image_size)], self._device)

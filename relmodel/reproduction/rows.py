@@ -15,6 +15,7 @@ from relmodel.evaluation.contestant import Contestant
 from relmodel.evaluation.evaluate import compare
 from relmodel.evaluation.plan import Cell, Plan
 from relmodel.evaluation.tasks import TASKS
+from relmodel.families import family
 from relmodel.launch import train
 from relmodel.loading import load
 from relmodel.model import Model
@@ -39,11 +40,12 @@ class Workbench:
 
     def make(self, row: Row, data: Dataset, folder: Path) -> None:
         title = row.titled(self.text_model)
-        facts: dict[str, Any] = {"title": title, "hardware": describe(choose_device(self.device))}
+        facts: dict[str, Any] = {"title": title}
         if row.model:
             with self.watching(f"Training {title}") as progress:
                 run = self._train(row, data, folder / "run", progress)
             model = load(run, self.device)
+            facts["hardware"] = describe(choose_device(self.device), family(row.model).in_float32)
             facts |= read_tensors(run / WEIGHTS_NAME, "Repeat the command.")[1]
             write_picture(folder / GRID_NAME, sample_grid(model, self._shown(data)))
         else:

@@ -12,6 +12,7 @@ from torch.nn import functional
 from datagen.core.errors import require_range
 from datagen.core.progress import Progress
 from relmodel.text.models import CLIP, text_model
+from relmodel.training.devices import upload
 from relmodel.training.tensor_files import read_tensors, write_tensors
 
 BANK_NAME = "text.safetensors"
@@ -76,7 +77,7 @@ class TextBank:
             self._others |= zip(new, ((raw - self._tensors["mean"]) @ self._tensors["projection"]).half(), strict=True)
         stored = self._tensors["features"]
         rows = [self._others[text] if text in self._others else stored[self._rows[_key(text)]] for text in texts]
-        return torch.stack([row.float() for row in rows]).to(device)
+        return upload(torch.stack([row.float() for row in rows]), device)
 
 
 def _key(text: str) -> int:

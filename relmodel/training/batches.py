@@ -3,9 +3,9 @@
 import bisect
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,11 +14,13 @@ from torch import Tensor
 
 from datagen.core.pictures import decode, read_picture, resize
 from datagen.store.dataset import Split
-from datagen.store.rows import Labels
+from datagen.store.rows import Labels, Row
 from relmodel.training.corpus import Corpus
+from relmodel.training.devices import upload
 
 _SHARDS_PER_WINDOW = 16
-_SHARDS_KEPT = 32
+_SHARDS_KEPT, _SHARDS_KEPT_FOR_A_GPU = 32, 256  # A GPU takes scenes faster than a core reads them.
+_HOST = torch.device("cpu")
 
 
 @dataclass(frozen=True)
@@ -27,24 +29,36 @@ class Batch:
     scenes: list[Labels]
     masks: Tensor | None = None  # (batch, size, size): 0 is background and i + 1 is object i
 
+    def images(self, device: torch.device, rows: slice = slice(None)) -> Tensor:
+        return to_images(self.pictures[rows], device)
+
+
+class _Scene:
+    """It is decoded on first use, since a rank uses only some of a shard."""
+
+    def __init__(self, row: Row, size: tuple[int, int], with_mask: bool) -> None:
+        self.labels, self._size = row.labels, size
+        self._stored = {"image": row.image, "mask": (with_mask and row.mask) or b""}
+
     @functools.cached_property
-    def images(self) -> Tensor:
-        """(batch, 3, height, width) in [0, 1]"""
-        return to_images(self.pictures)
+    def picture(self) -> np.ndarray:
+        return resize(read_picture(self._stored.pop("image")), self._size)
+
+    @functools.cached_property
+    def mask(self) -> np.ndarray | None:
+        if not (stored := self._stored.pop("mask")):
+            return None
+        return np.array(Image.fromarray(decode(stored)).resize(self._size, Image.Resampling.NEAREST), np.uint8)
 
 
-class _Scene(NamedTuple):
-    picture: np.ndarray
-    labels: Labels
-    mask: np.ndarray | None
-
-
-def to_images(pictures: Sequence[np.ndarray]) -> Tensor:
-    return torch.from_numpy(np.stack(pictures)).permute(0, 3, 1, 2) / 255
+def to_images(pictures: Sequence[np.ndarray], device: torch.device = _HOST) -> Tensor:
+    """(batch, 3, height, width) in [0, 1]. They travel as bytes."""
+    return upload(torch.from_numpy(np.stack(pictures)), device).permute(0, 3, 1, 2) / 255
 
 
 def to_picture(image: Tensor) -> np.ndarray:
-    return (image.clamp(0, 1) * 255).round().byte().permute(1, 2, 0).contiguous().cpu().numpy()
+    """Of one image, or of a batch."""
+    return (image.clamp(0, 1) * 255).round().byte().movedim(-3, -1).contiguous().cpu().numpy()
 
 
 class Batches:
@@ -54,18 +68,34 @@ class Batches:
     """
 
     def __init__(
-        self, split: Split | Corpus, image_size: int | tuple[int, int], seed: int, masks: bool = False
+        self,
+        split: Split | Corpus,
+        image_size: int | tuple[int, int],
+        seed: int,
+        masks: bool = False,
+        device: torch.device = _HOST,
     ) -> None:
         self._split, self._seed, self._masks = split, seed, masks
         self._size = (image_size, image_size) if isinstance(image_size, int) else image_size
-        self._shard = functools.lru_cache(_SHARDS_KEPT)(self._read_shard)
+        self._shard = functools.lru_cache(_SHARDS_KEPT_FOR_A_GPU if device.type == "cuda" else _SHARDS_KEPT)(
+            self._read_shard
+        )
         self._epoch = functools.lru_cache(2)(self._plan_epoch)
         self._window = functools.lru_cache(2)(self._plan_window)
 
     def take(self, first: int, count: int) -> Batch:
-        pictures, scenes, masks = zip(*map(self._scene, range(first, first + count)), strict=True)
-        has_masks = all(mask is not None for mask in masks)
-        return Batch(pictures, list(scenes), torch.from_numpy(np.stack(masks)) if has_masks else None)
+        scenes = list(map(self._scene, range(first, first + count)))
+        masks = [each.mask for each in scenes if each.mask is not None]
+        stacked = torch.from_numpy(np.stack(masks)) if len(masks) == count else None
+        return Batch([each.picture for each in scenes], [each.labels for each in scenes], stacked)
+
+    def stream(self, first: int, count: int, stride: int) -> Generator[Batch, None, None]:
+        """A thread reads the next batch while this one is in use."""
+        with ThreadPoolExecutor(1) as reader:
+            coming = reader.submit(self.take, first, count)
+            for start in itertools.count(first + stride, stride):
+                ready, coming = coming, reader.submit(self.take, start, count)
+                yield ready.result()
 
     def labels(self, first: int, count: int) -> list[Labels]:
         return [self._scene(position).labels for position in range(first, first + count)]
@@ -94,10 +124,4 @@ class Batches:
         return [rows[index] for index in np.random.default_rng([self._seed, epoch, window + 1]).permutation(len(rows))]
 
     def _read_shard(self, shard: int) -> list[_Scene]:
-        rows = self._split.read(self._split.shards[shard])
-        return [_Scene(resize(read_picture(row.image), self._size), row.labels, self._mask(row.mask)) for row in rows]
-
-    def _mask(self, stored: bytes | None) -> np.ndarray | None:
-        if not (self._masks and stored):
-            return None
-        return np.array(Image.fromarray(decode(stored)).resize(self._size, Image.Resampling.NEAREST), np.uint8)
+        return [_Scene(row, self._size, self._masks) for row in self._split.read(self._split.shards[shard])]

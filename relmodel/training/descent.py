@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from datagen.core.errors import require, require_range
 from relmodel.layers import Readout
-from relmodel.training.learner import Learner
+from relmodel.training.learner import Learner, as_figures
 from relmodel.training.muon import Muon
 
 _WARM_UP_STEPS = 20
@@ -40,15 +40,15 @@ class DescentLearner(Learner):
     def __init__(self, network: nn.Module, settings: DescentSettings, device: torch.device) -> None:
         super().__init__()
         self._descent, self.network = settings, network
-        self.register_buffer("steps_taken", torch.zeros((), dtype=torch.int64))
         self.to(device)
+        self.register_buffer("steps_taken", torch.zeros((), dtype=torch.int64))  # It stays on the host, which reads it.
         matrices = _matrices(network) if settings.optimizer == "muon" else {}
         others = [each for each in self.parameters() if each not in matrices]
         self.optimizers = [Muon(list(matrices), settings.matrix_rate, _MATRIX_DECAY)] if matrices else []
         self.optimizers.append(
             torch.optim.SGD(others, settings.learning_rate, **_SGD)  # type: ignore[arg-type]
             if settings.optimizer == "sgd"
-            else torch.optim.Adam(others, settings.learning_rate, _ADAM_BETAS, foreach=True)
+            else torch.optim.Adam(others, settings.learning_rate, _ADAM_BETAS, fused=True)
         )
 
     def descend(self, terms: Mapping[str, Tensor]) -> dict[str, float]:
@@ -60,12 +60,13 @@ class DescentLearner(Learner):
         self.zero_grad()
         if loss.requires_grad:  # FREQ on a frozen detector has only counted.
             loss.backward()
+        self.ranks.average_gradients(self.parameters())
         if self._descent.gradient_limit:
             nn.utils.clip_grad_norm_(self.parameters(), self._descent.gradient_limit)
         for optimizer in self.optimizers:
             optimizer.param_groups[0]["lr"] = share * optimizer.defaults["lr"]
             optimizer.step()
-        return dict(zip(["loss", *terms], torch.stack([loss, *terms.values()]).tolist(), strict=True))
+        return as_figures({"loss": loss, **terms})
 
 
 def _matrices(network: nn.Module) -> dict[Tensor, None]:

@@ -1,9 +1,11 @@
 """Where to compute, and in which precision."""
 
 import functools
+import importlib.util
 from contextlib import AbstractContextManager, nullcontext
 
 import torch
+from torch import Tensor
 
 from datagen.core.errors import require, require_choice
 from datagen.core.machine import DEVICES, usable_cores
@@ -18,13 +20,13 @@ def choose_device(request: str) -> torch.device:
     return torch.device(name)
 
 
-def describe(device: torch.device) -> str:
+def describe(device: torch.device, in_float32: bool = False) -> str:
     name = (
         torch.cuda.get_device_name(device)
         if device.type == "cuda"
         else {"mps": "Apple's GPU"}.get(device.type, "the CPU")
     )
-    return f"{name} in {'bfloat16' if has_bfloat16(device) else 'float32'}"
+    return f"{name} in {'bfloat16' if has_bfloat16(device) and not in_float32 else 'float32'}"
 
 
 @functools.cache
@@ -35,5 +37,19 @@ def has_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
+def can_compile(device: torch.device) -> bool:
+    """torch.compile needs Triton, which needs a Volta or later. On the CPU it would need a C++ compiler."""
+    return (
+        device.type == "cuda"
+        and bool(importlib.util.find_spec("triton"))
+        and torch.cuda.get_device_capability(device) >= (7, 0)
+    )
+
+
 def fast_precision(device: torch.device) -> AbstractContextManager:
     return torch.autocast(device.type, torch.bfloat16) if has_bfloat16(device) else nullcontext()
+
+
+def upload(tensor: Tensor, device: torch.device) -> Tensor:
+    """From ordinary memory, a copy would wait until the GPU has finished all its work."""
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)

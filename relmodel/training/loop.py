@@ -3,13 +3,12 @@
 import logging
 import math
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import closing
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from torch import nn
 
 from datagen.core.errors import RelcError
 from datagen.core.progress import Progress
@@ -31,44 +30,15 @@ class Loop:
     learner: Learner
     model: TrainedModel  # Holds the averaged weights.
     batches: Batches
-    batch_size: int
+    batch_size: int  # Of each rank.
     average_decay: float
     seed: int
     previews: Sequence[str]
 
-    def run(self, schedule: Schedule, progress: Progress) -> Position:
-        position = saved = previewed = self._begin()
-        if schedule.share_done(*position) >= 1:
-            _log.info("It has trained that long already. A larger --minutes or --steps goes on.")
-            self._save(position)
-            return position
-        started = time.monotonic() - position.seconds
-        with closing(Monitor(self.folder, position.step, self.previews)) as monitor:
-            while (share := schedule.share_done(*position)) < 1:
-                progress(share, 1)
-                batch = self.batches.take(position.step * self.batch_size, self.batch_size)
-                figures = self.learner.learn(batch, mixed_seed(self.seed, position.step))
-                position = Position(position.step + 1, time.monotonic() - started)
-                self._require_sound(figures, position, saved)
-                _blend(
-                    self.model.network,
-                    self.learner.network,
-                    min(self.average_decay, position.step / (position.step + 9)),
-                )
-                monitor.record(position.step, figures)
-
-                last = schedule.share_done(*position) >= 1
-                if last or position.seconds - saved.seconds >= schedule.checkpoint_seconds:
-                    self._save(saved := position)
-                if self.previews and (last or position.seconds - previewed.seconds >= schedule.preview_seconds):
-                    monitor.preview(position.step, self.model)
-                    previewed = position
-        progress(1, 1)
-        return position
-
-    def _begin(self) -> Position:
+    def begin(self) -> Position:
+        """The writer comes first, so every other rank finds a checkpoint, and all start from the same weights."""
         if has_checkpoint(self.folder):
-            position = run_folder.restore(self.folder, self.learner, self.model.network)
+            position = run_folder.restore(self.folder, self.learner, self.model.network, self.batch_size)
             _log.info("Resuming at step %s, after %.1f minutes.", f"{position.step:,}", position.seconds / 60)
             return position
         self.learner.prepare(self.batches)
@@ -76,24 +46,61 @@ class Loop:
         self._save(Position())
         return Position()
 
-    def _save(self, position: Position) -> None:
-        run_folder.save(self.folder, self.learner, self.model.network, position)
+    def run(self, position: Position, schedule: Schedule, progress: Progress) -> Position:
+        ranks, saved, previewed = self.learner.ranks, position, position
+        if schedule.share_done(position.step, position.seconds) >= 1:
+            _log.info("It has trained that long already. A larger --minutes or --steps goes on.")
+            self._save(position)
+            return position
+        started, stride = time.monotonic() - position.seconds, ranks.count * self.batch_size
+        with ExitStack() as stack:
+            first = position.scenes + ranks.index * self.batch_size
+            batches = stack.enter_context(closing(self.batches.stream(first, self.batch_size, stride)))
+            monitor = stack.enter_context(closing(Monitor(self.folder, position.step))) if ranks.writes else None
+            while (share := schedule.share_done(position.step, position.seconds)) < 1:
+                progress(share, 1)
+                figures = self.learner.learn(next(batches), self._seed_of(position.step))
+                # All ranks go by the same clock and the same loss, and so stop at the same step.
+                own_loss = figures["loss"] if all(map(math.isfinite, figures.values())) else math.nan
+                seconds, figures["loss"] = ranks.mean([time.monotonic() - started, own_loss])
+                position = Position(position.step + 1, seconds, position.scenes + stride)
+                self._require_sound(figures["loss"], position, saved)
+                if not monitor:
+                    continue
+                self._blend(min(self.average_decay, position.step / (position.step + 9)))
+                monitor.record(position.step, figures)
+                last = schedule.share_done(position.step, position.seconds) >= 1
+                if last or position.seconds - saved.seconds >= schedule.checkpoint_seconds:
+                    self._save(saved := position)
+                if self.previews and (last or position.seconds - previewed.seconds >= schedule.preview_seconds):
+                    monitor.preview(position.step, self.model, self.previews)
+                    previewed = position
+        progress(1, 1)
+        return position
 
-    def _require_sound(self, figures: Mapping[str, float], position: Position, saved: Position) -> None:
-        if not all(map(math.isfinite, figures.values())) or abs(figures["loss"]) > _DIVERGED_LOSS:
+    def _seed_of(self, step: int) -> int:
+        seed, rank = mixed_seed(self.seed, step), self.learner.ranks.index
+        return mixed_seed(seed, rank) if rank and not self.learner.draws_by_row else seed
+
+    def _save(self, position: Position) -> None:
+        if self.learner.ranks.writes:
+            run_folder.save(self.folder, self.learner, self.model.network, position)
+
+    def _require_sound(self, loss: float, position: Position, saved: Position) -> None:
+        if not abs(loss) <= _DIVERGED_LOSS:
+            kept = f"the checkpoint of step {saved.step:,}" if self.learner.ranks.writes else "its last checkpoint"
             raise RelcError(
-                f"Training diverged at step {position.step:,}: the loss is {figures['loss']:.3g}. {self.folder} keeps "
-                f"the checkpoint of step {saved.step:,}. Set a lower learning_rate in --config, with another --out."
+                f"Training diverged at step {position.step:,}: the loss is {loss:.3g}. {self.folder} keeps {kept}. "
+                "Set a lower learning_rate in --config, with another --out."
             )
+
+    @torch.no_grad()
+    def _blend(self, decay: float) -> None:
+        average, current = self.model.network, self.learner.network
+        torch._foreach_lerp_(list(average.parameters()), list(current.parameters()), 1 - decay)
+        for copied, buffer in zip(average.buffers(), current.buffers(), strict=True):
+            copied.copy_(buffer)
 
 
 def has_checkpoint(folder: Path) -> bool:
     return (folder / STATE_NAME).exists() or (folder / WEIGHTS_NAME).exists()
-
-
-@torch.no_grad()
-def _blend(average: nn.Module, current: nn.Module, decay: float) -> None:
-    for kept, new in zip(average.parameters(), current.parameters(), strict=True):
-        kept.lerp_(new, 1 - decay)
-    for copied, buffer in zip(average.buffers(), current.buffers(), strict=True):
-        copied.copy_(buffer)

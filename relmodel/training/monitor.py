@@ -37,8 +37,8 @@ def sample_grid(model: Model, descriptions: Sequence[str]) -> np.ndarray:
 
 
 class Monitor:
-    def __init__(self, folder: Path, step: int, descriptions: Sequence[str]) -> None:
-        self._folder, self._descriptions = folder, descriptions
+    def __init__(self, folder: Path, step: int) -> None:
+        self._folder = folder
         # Steps that a killed run logged after its last checkpoint are dropped from the curves.
         self._writer = SummaryWriter(str(folder / "tensorboard"), purge_step=step + 1)
         self._recent: defaultdict[str, list[float]] = defaultdict(list)
@@ -51,9 +51,9 @@ class Monitor:
                 self._writer.add_scalar(name, statistics.fmean(values), step)
             self._recent.clear()
 
-    def preview(self, step: int, model: Model) -> None:
+    def preview(self, step: int, model: Model, descriptions: Sequence[str]) -> None:
         """The same descriptions and seeds each time."""
-        grid = sample_grid(model, self._descriptions)
+        grid = sample_grid(model, descriptions)
         write_picture(self._folder / "samples" / f"{step:08d}.png", grid)
         self._writer.add_image("samples", grid, step, dataformats="HWC")
 

@@ -3,6 +3,7 @@
 PyTorch's own takes no convolutions, and computes in bfloat16 even where the processor only emulates it.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 import torch
@@ -14,16 +15,17 @@ _QUINTIC, _ITERATIONS = (3.4445, -4.7750, 2.0315), 4
 _MOMENTUM = 0.9
 
 
-def orthogonalized(matrix: Tensor) -> Tensor:
-    """The matrix with its singular values pushed toward 1, by Newton-Schulz iteration."""
-    if matrix.shape[0] > matrix.shape[1]:
-        return orthogonalized(matrix.T).T
+def orthogonalized(matrices: Tensor) -> Tensor:
+    """Each of (count, rows, columns) with its singular values pushed toward 1, by Newton-Schulz iteration."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return orthogonalized(matrices.mT).mT
     linear, cubic, quintic = _QUINTIC
-    matrix = matrix / (matrix.norm() + 1e-12)
+    matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
     for _ in range(_ITERATIONS):
-        gram = matrix @ matrix.T
-        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic), matrix, beta=linear)
-    return matrix
+        grams = matrices @ matrices.mT
+        mixes = torch.baddbmm(grams, grams, grams, beta=cubic, alpha=quintic)
+        matrices = torch.baddbmm(matrices, mixes, matrices, beta=linear)
+    return matrices
 
 
 class Muon(torch.optim.Optimizer):
@@ -33,11 +35,22 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         for group in self.param_groups:
+            alike = defaultdict(list)
             for weight in (each for each in group["params"] if each.grad is not None):
-                if not (state := self.state[weight]):
-                    state["momentum"] = torch.zeros_like(weight)
-                ahead = weight.grad.lerp(state["momentum"].lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM)
-                with fast_precision(weight.device):
-                    update = orthogonalized(ahead.flatten(1))
-                rate = group["lr"] * max(1, update.shape[0] / update.shape[1]) ** 0.5
-                weight.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update.reshape(weight.shape), alpha=rate)
+                alike[weight.shape].append(weight)
+            for weights in alike.values():
+                self._step(weights, group["lr"], group["weight_decay"])
+
+    def _step(self, weights: list[Tensor], rate: float, decay: float) -> None:
+        """Matrices of one shape go together, which saves most of the calls."""
+        for weight in (each for each in weights if not self.state[each]):
+            self.state[weight]["momentum"] = torch.zeros_like(weight)
+        gradients = [each.grad for each in weights if each.grad is not None]
+        momenta = [self.state[each]["momentum"] for each in weights]
+        torch._foreach_lerp_(momenta, gradients, 1 - _MOMENTUM)
+        ahead = torch.stack(torch._foreach_lerp(gradients, momenta, _MOMENTUM))
+        with fast_precision(ahead.device):
+            updates = orthogonalized(ahead.flatten(2))
+        stretch = max(1, updates.shape[1] / updates.shape[2]) ** 0.5
+        torch._foreach_mul_(weights, 1 - rate * decay)
+        torch._foreach_sub_(weights, ahead.copy_(updates.reshape(ahead.shape)).unbind(), alpha=rate * stretch)

@@ -6,6 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from relmodel.training.devices import upload
+from relmodel.training.ranks import Ranks
+
 MAX_SEED = 2**63 - 1
 
 
@@ -38,6 +41,17 @@ class Draws:
         return kind(tuple(shape), generator=self._generator, device=self._device)
 
 
+class DrawsOfRank(Draws):
+    """This rank's rows of what one process would draw for the batches of all."""
+
+    def __init__(self, seed: int, device: torch.device, ranks: Ranks) -> None:
+        super().__init__(seed, device)
+        self._ranks = ranks
+
+    def _draw(self, kind: Callable[..., Tensor], shape: Sequence[int]) -> Tensor:
+        return super()._draw(kind, (self._ranks.count, *shape))[self._ranks.index]
+
+
 class DrawsPerSample(Draws):
     """One generator for each row, on the CPU, so that a sample's noise depends on neither its batch nor the device."""
 
@@ -46,4 +60,4 @@ class DrawsPerSample(Draws):
         self._generators = [torch.Generator().manual_seed(mixed_seed(seed)) for seed in seeds]
 
     def _draw(self, kind: Callable[..., Tensor], shape: Sequence[int]) -> Tensor:
-        return torch.stack([kind(tuple(shape[1:]), generator=row) for row in self._generators]).to(self._device)
+        return upload(torch.stack([kind(tuple(shape[1:]), generator=row) for row in self._generators]), self._device)

@@ -86,6 +86,7 @@ class Position(NamedTuple):
 
     step: int = 0
     seconds: float = 0.0
+    scenes: int = 0  # That all ranks together have taken.
 
 
 def save(folder: Path, learner: Learner, average: nn.Module, position: Position) -> None:
@@ -98,7 +99,7 @@ def save(folder: Path, learner: Learner, average: nn.Module, position: Position)
     write_tensors(folder / WEIGHTS_NAME, average.state_dict(), position._asdict())
 
 
-def restore(folder: Path, learner: Learner, average: nn.Module) -> Position:
+def restore(folder: Path, learner: Learner, average: nn.Module, batch_size: int) -> Position:
     state, facts = read_tensors(folder / STATE_NAME, "Restore it from a copy, or train anew with another --out.")
     _fill(learner, _under("learner", state), folder)
     _fill(average, _under("average", state), folder)
@@ -108,7 +109,7 @@ def restore(folder: Path, learner: Learner, average: nn.Module) -> Position:
             index, name = key.split(".")
             moments.setdefault(int(index), {})[name] = tensor.clone()
         optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
-    return Position(int(facts["step"]), facts["seconds"])
+    return Position(int(facts["step"]), facts["seconds"], int(facts.get("scenes", facts["step"] * batch_size)))
 
 
 def steps_trained(folder: Path) -> int:

@@ -1,19 +1,90 @@
+"""A GPU against the CPU. These need no renderer and no text model: pytest -m gpu"""
+
+import copy
+from pathlib import Path
+
+import numpy as np
 import pytest
 import torch
 
 import relmodel
+from datagen.core.geometry import RelationRules
+from datagen.core.parser import parse
+from datagen.core.vocabulary import CLEVR_WORDS
+from relmodel.benchmarks import plain, subjects
+from relmodel.energy.frozen import FrozenNetwork
+from relmodel.kinds import DETECTOR, JUDGES, PARSERS, SAMPLERS
+from relmodel.loading import load_any
+from relmodel.text import models
+from support.squares import squares
 
 TEXT = "a red square left of a blue square"
+PRESENT = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+GPUS = [
+    pytest.param(name, marks=[pytest.mark.gpu, pytest.mark.skipif(not is_here, reason=f"There is no {name} device.")])
+    for name, is_here in PRESENT.items()
+]
+# Against itself the CPU proves little, but it keeps these tests in working order where there is no GPU.
+on_each_device = pytest.mark.parametrize("device", [*GPUS, pytest.param("cpu", marks=pytest.mark.soak)])
 
 
-@pytest.mark.parametrize("model", ["grounded", "ebm"])
-@pytest.mark.parametrize("device", ["cuda", "mps"])
-def test_a_gpu_trains_resumes_and_agrees_with_the_cpu(toy, device, model):
-    if not {"cuda": torch.cuda, "mps": torch.backends.mps}[device].is_available():
-        pytest.skip(f"This machine has no {device} device.")
+class Letters(models.TextModel):
+    def _encode(self, texts):
+        return torch.tensor([[1.0 + text.count(letter) for letter in "rbgl"] for text in texts])
+
+
+@on_each_device
+@pytest.mark.parametrize("model", [*SAMPLERS, *PARSERS, *JUDGES])
+def test_a_model_trains_resumes_and_agrees_with_the_cpu(monkeypatch, device, model):
+    monkeypatch.setattr("relmodel.text.bank.text_model", lambda *_: Letters())
+    data = squares(Path("boxed"), {"train": 40, "test": 4}, boxes=True)
     for steps in (2, 4):
-        run = relmodel.train(toy, model=model, preset="tiny", steps=steps, device=device)
-    on_gpu, on_cpu = relmodel.load(run, device), relmodel.load(run, "cpu")
-    images = on_gpu.generate(TEXT, 2)
-    assert on_gpu.energy(images, TEXT) == pytest.approx(on_cpu.energy(images, TEXT), abs=0.01)
-    assert on_gpu.edit(images[0], TEXT).shape == images[0].shape
+        run = relmodel.train(data, "run", model=model, preset="tiny", steps=steps, device=device)
+    pictures = [scene.image for scene in data["test"][:4]]
+    on_gpu, on_cpu = (outputs(load_any(run, each), model, pictures) for each in (device, "cpu"))
+    assert on_gpu.shape == on_cpu.shape
+    assert np.abs(on_gpu - on_cpu).mean() <= 0.02 * np.abs(on_cpu).mean() + 0.005
+
+
+def outputs(model, kind, pictures):
+    if kind in SAMPLERS:
+        energies = model.energy(pictures, TEXT) if kind in ("grounded", "ebm") else []
+        assert model.edit(pictures[0], TEXT).shape == pictures[0].shape
+        return np.concatenate([model.generate(TEXT, 2).flatten() / 255, energies])
+    # After four steps a model finds no objects, so this takes what its layers give.
+    seen = []
+    for layer in model.network.modules():
+        if isinstance(layer, torch.nn.Conv2d):
+            layer.register_forward_hook(lambda *call: seen.append(call[2].detach().float().flatten().cpu()))
+    if kind in PARSERS:
+        model.parse(pictures[0])
+    elif kind == DETECTOR:
+        model.read(pictures, RelationRules())
+    else:
+        model.passes(pictures, [parse(TEXT, model.vocabulary)] * len(pictures))
+    return torch.cat(seen).numpy()
+
+
+@on_each_device
+def test_the_shipped_weights_agree_with_the_cpu(device):
+    text, question = subjects.description(3), "What color is the cylinder?"
+    on_gpu, on_cpu = (relmodel.load("pretrained:clevr", each).generate(text, 8).astype(int) for each in (device, "cpu"))
+    assert np.median(np.abs(on_gpu - on_cpu).mean((1, 2, 3))) < 1
+    picture, parsers = (
+        on_cpu[0].astype(np.uint8),
+        [relmodel.load("pretrained:parser", each) for each in (device, "cpu")],
+    )
+    assert parsers[0].parse(picture)[2] == parsers[1].parse(picture)[2]
+    assert parsers[0].ask(picture, question) == parsers[1].ask(picture, question) == "green"
+
+
+@on_each_device
+def test_the_compiled_chain_of_the_papers_network_has_the_cpus_gradient(device):
+    reference, clauses = subjects.paper_settings().new_network(CLEVR_WORDS).eval(), subjects.clauses(3)
+    frozen = FrozenNetwork(copy.deepcopy(reference).to(device))
+    frozen.compile_at_once()
+    for _ in range(4):  # A CUDA graph is replayed from the third call on.
+        images = torch.rand(1, 3, 32, 32, requires_grad=True)
+        (ours,) = torch.autograd.grad(frozen.given(clauses)(images.to(device)).sum(), images)
+        (true,) = torch.autograd.grad(plain.summed(reference, clauses)(images).sum(), images)
+        assert (ours - true).norm() < 0.06 * true.norm()

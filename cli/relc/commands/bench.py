@@ -1,17 +1,71 @@
 import importlib.util
+from collections.abc import Callable
 from typing import Any
 
 import click
 
+from datagen.core.errors import require_range
 from datagen.core.progress import Progress
 from relc import options
 from relc.output import note, print_json, print_table, watching
 
-_COLUMNS = {"name": "", "ours": ".3f", "baseline": ",.2f", "unit": "", "speedup": ",.1f"}
-_COLUMNS |= {"psnr": ".1f", "worst_psnr": ".1f", "denoising": ".0%", "outside_cycles": ".0%", "cost": ".2f"}
+_NAMES = ("langevin", "train", "generate", "retrieve", "datagen", "treelstm")
+_Row = dict[str, Any]
+# By heading: the key that a row needs, and how it is shown.
+_COLUMNS: dict[str, tuple[str, Callable[[_Row], str]]] = {
+    "name": ("name", "{name}".format_map),
+    "ours": ("ours", "{ours:.3g}".format_map),
+    "baseline": ("baseline", "{baseline:,.3f}".format_map),
+    "unit": ("unit", "{unit}".format_map),
+    "speedup": ("speedup", "{speedup:,.1f} ({speedup_low:,.1f} to {speedup_high:,.1f})".format_map),
+    "MB, and baseline": ("memory", lambda row: f"{row['memory'] / 1e6:,.0f}, {row['baseline_memory'] / 1e6:,.0f}"),
+    "GFLOP/s, of peak": ("flops", lambda row: f"{row['flops'] / 1e9:,.1f} of {row['peak_flops'] / 1e9:,.0f}"),
+    "cost": ("cost", "{cost:.2f}".format_map),
+    "psnr": ("psnr", "{psnr:.1f}".format_map),
+    "worst_psnr": ("worst_psnr", "{worst_psnr:.1f}".format_map),
+    "denoising": ("denoising", "{denoising:.0%}".format_map),
+    "outside_cycles": ("outside_cycles", "{outside_cycles:.0%}".format_map),
+}
 
 
-def _datagen(n: int, device: str, progress: Progress) -> list[dict[str, Any]]:
+@click.command("bench")
+@click.argument("name", type=options.choice(*_NAMES), required=False)
+@click.option("--n", type=int, default=8, show_default=True, help="Turns for each row. For datagen, scenes.")
+@options.device
+@options.as_json
+def command(name: str | None, n: int, device: str, as_json: bool) -> None:
+    """Time relc beside a baseline, in turns and after a warm-up. Leave the machine idle meanwhile.
+
+    For the first four, the baseline is the paper's network as its release runs it: eager float32, a relation at a
+    time, and the replay buffer on the host.
+
+    \b
+    langevin  A step of that network with three relations.
+    train     A training step of the paper preset. On the CPU it has two images of 32 px.
+    generate  Pictures from pretrained:clevr. A few steps of the baseline are timed and scaled up.
+              cost is our time over our time for one relation.
+    retrieve  Ranking 216 candidates. A few of the baseline's are timed and scaled up.
+    datagen   Each world's standard quality on the CPU, beside 512 samples, rebuilt for each picture
+              and not denoised. psnr compares with those pictures after denoising.
+    treelstm  64 scenes of ten objects, forward and backward, beside a call for each node.
+
+    \b
+    Example:
+      relc bench generate
+    """
+    require_range("--n", n, 1, 1000)
+    results = []
+    for each in [name] if name else _NAMES:
+        with watching(f"Timing {each}") as progress:
+            results += (rows := _datagen(n, progress) if each == "datagen" else _network(each, n, device, progress))
+        if rows and not as_json:
+            shown = {title: show for title, (key, show) in _COLUMNS.items() if rows[0].get(key) is not None}
+            print_table(list(shown), [[show(row) for show in shown.values()] for row in rows])
+    if as_json:
+        print_json({"results": results})
+
+
+def _datagen(n: int, progress: Progress) -> list[_Row]:
     if missing := [library for library in ("bpy", "pybullet") if not importlib.util.find_spec(library)]:
         note(f"Skipped datagen: it needs {' and '.join(missing)}, which install with relc on Python 3.11 only.")
         return []
@@ -20,48 +74,20 @@ def _datagen(n: int, device: str, progress: Progress) -> list[dict[str, Any]]:
     return bench_datagen(n, progress)
 
 
-def _generate(n: int, device: str, progress: Progress) -> list[dict[str, Any]]:
-    from relmodel.benchmark import bench_generate
+def _network(name: str, n: int, device: str, progress: Progress) -> list[_Row]:
+    from relmodel.benchmarks import energy, generate, retrieve, treelstm
+    from relmodel.benchmarks.timing import Stopwatch
+    from relmodel.training.devices import choose_device
 
-    return bench_generate(n, device, progress)
-
-
-def _treelstm(n: int, device: str, progress: Progress) -> list[dict[str, Any]]:
-    from relmodel.parser.benchmark import bench_treelstm
-
-    return bench_treelstm(n, device, progress)
-
-
-_BENCHMARKS = {"datagen": _datagen, "generate": _generate, "treelstm": _treelstm}
-
-
-@click.command("bench")
-@click.argument("name", type=options.choice(*_BENCHMARKS), required=False)
-@click.option("--n", type=int, default=8, show_default=True, help="Scenes, pictures or batches for each row.")
-@options.device
-@options.as_json
-def command(name: str | None, n: int, device: str, as_json: bool) -> None:
-    """Time relc beside a baseline, in one run. Leave the machine idle meanwhile.
-
-    datagen times each world's standard quality on the CPU, labels included, beside the same scenes at 512 samples,
-    rebuilt for each picture and not denoised. psnr compares with those pictures after denoising.
-
-    generate times one picture from pretrained:clevr beside the paper preset of the paper's model, of which a few
-    steps are timed and scaled up. cost is our time over our time for one relation.
-
-    treelstm times the batched TreeLSTM, forward and backward, on 64 scenes of ten objects, beside one that makes a
-    call for each node.
-
-    \b
-    Example:
-      relc bench generate
-    """
-    results = []
-    for each in [name] if name else _BENCHMARKS:
-        with watching(f"Timing {each}") as progress:
-            results += (rows := _BENCHMARKS[each](n, device, progress))
-        if rows and not as_json:
-            columns = [key for key in _COLUMNS if key in rows[0]]
-            print_table(columns, [[format(row[key], _COLUMNS[key]) for key in columns] for row in rows])
-    if as_json:
-        print_json({"results": results})
+    benchmark = {
+        "langevin": energy.bench_langevin,
+        "train": energy.bench_train,
+        "generate": generate.bench_generate,
+        "retrieve": retrieve.bench_retrieve,
+        "treelstm": treelstm.bench_treelstm,
+    }[name]
+    rows = benchmark(Stopwatch(n, choose_device(device), progress))
+    note(f"{name} ran on {rows[0]['device']}. The range is that of single turns.")
+    if name in ("generate", "retrieve"):
+        note("Only a part of the baseline is timed, and scaled up.")
+    return rows

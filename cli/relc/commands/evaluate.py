@@ -9,6 +9,7 @@ from datagen.core.errors import require
 from datagen.core.vocabulary import SPLITS
 from relc import options
 from relc.output import note, print_json, print_table, watching
+from relc.ranks import on_all_ranks
 
 if TYPE_CHECKING:
     from relmodel.evaluation.contestant import Contestant
@@ -33,6 +34,7 @@ _TASKS = (
 @click.option("--images", type=options.PATH, metavar="DIR", help="Score <id>.png or .jpg, made from those by anything.")
 @options.device
 @options.as_json
+@on_all_ranks
 def command(
     runs: tuple[str, ...],
     data: Path | None,
@@ -60,12 +62,14 @@ def command(
     from relmodel.evaluation.judges.seating import Workshop
     from relmodel.evaluation.plan import Plan
     from relmodel.evaluation.tasks import CONTROLS, ZERO_SHOT_TASK
+    from relmodel.training.ranks import current_ranks
 
     tasks = tuple(name.lower() for name in tasks)
     require(not zero_shot or set(tasks) <= {ZERO_SHOT_TASK}, "--zero-shot runs that task alone. Drop it, or --task.")
     require(not zero_shot or not (images or prompts), "--zero-shot ranks descriptions. Drop --images and --prompts.")
     require(images or not prompts or not out, "--prompts only writes descriptions. Add --images, or drop --out.")
     plan = Plan(tasks=(ZERO_SHOT_TASK,) if zero_shot else tasks, relations=relations or (), **settings)
+    ranks = current_ranks()
     needs_run = not (prompts or images or set(plan.tasks) == {CONTROLS})
     contestants, data = _contestants(runs or [None] * needs_run, None if zero_shot else data, plan)
 
@@ -74,7 +78,8 @@ def command(
 
         cases = prompt_cases(data, plan)
         if prompts and not images:
-            write_prompts(prompts, cases)
+            if ranks.writes:
+                write_prompts(prompts, cases)
             told = f"Wrote {len(cases):,} descriptions to {prompts}. Make <id>.png for each, and use --images."
             print_json({"prompts": str(prompts), "n": len(cases)}) if as_json else click.echo(told)
             return
@@ -82,12 +87,15 @@ def command(
             require_same_prompts(prompts, cases)
         assert images
         contestants.append(ImageFolder(images, cases))
-    cells = _cells(contestants, data, plan)
+    with ranks.writer_first():  # It may render scenes.
+        cells = _cells(contestants, data, plan)
     if images and not runs and not tasks:
         cells = [cell for cell in cells if cell.task in ("generation", "similarity", "quality", CONTROLS)]
 
     with watching("Evaluating") as progress:
         rows = compare(contestants, cells, plan, out, Workshop(judge_scenes, watching), progress)
+    if not ranks.writes:
+        return
     if as_json:
         print_json({"results": rows})
     else:

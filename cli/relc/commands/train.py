@@ -5,6 +5,7 @@ import click
 
 from relc import options
 from relc.output import watching
+from relc.ranks import on_all_ranks
 
 
 @click.command("train")
@@ -26,14 +27,16 @@ from relc.output import watching
 @options.seed
 @options.device
 @click.option("--config", type=options.PATH, metavar="FILE.toml", help="Changes to the preset.")
+@on_all_ranks
 def command(**arguments: Any) -> None:
     """Train a model.
 
     Repeating the command resumes it, and a larger --minutes or --steps goes on from where it ended.
 
     \b
-    Example:
+    Examples:
       relc train --data data/clevr --minutes 10
+      torchrun --nproc-per-node 4 -m relc train     # on four GPUs
     """
     from relmodel.launch import train
 

@@ -28,4 +28,4 @@ class Judge(TrainedModel):
         """The pictures as the network takes them, a few at a time."""
         for first in range(0, len(pictures), _PICTURES_PER_PASS):
             part = slice(first, first + _PICTURES_PER_PASS)
-            yield part, to_images([resize(pixels, (self._side,) * 2) for pixels in pictures[part]]).to(self._device)
+            yield part, to_images([resize(pixels, (self._side,) * 2) for pixels in pictures[part]], self._device)

@@ -15,8 +15,8 @@ from relmodel.evaluation.judges.detector import Detector
 from relmodel.evaluation.judges.panel import Panel
 from relmodel.families import family
 from relmodel.kinds import CLASSIFIER, DETECTOR, JUDGES
-from relmodel.launch import launch
 from relmodel.loading import RUNS, load_any
+from relmodel.starting import launch
 from relmodel.training import presets
 from relmodel.training.corpus import Corpus
 from relmodel.training.devices import choose_device

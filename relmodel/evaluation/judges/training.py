@@ -13,7 +13,7 @@ from datagen.store.rows import Labels
 from relmodel.evaluation.judges.distortion import Distorted, Distortion
 from relmodel.training.batches import Batch
 from relmodel.training.devices import fast_precision
-from relmodel.training.learner import Learner
+from relmodel.training.learner import Learner, as_figures
 from relmodel.training.randomness import Draws
 
 _WARM_UP_STEPS, _LAST_RATE = 50, 0.01
@@ -47,8 +47,8 @@ class JudgeLearner(Learner):
     def __init__(self, network: nn.Module, settings: JudgeSettings, words: Vocabulary, device: torch.device) -> None:
         super().__init__()
         self.network, self._settings, self._vocabulary, self._device = network, settings, words, device
-        self.register_buffer("steps_taken", torch.zeros((), dtype=torch.int64))
         self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.register_buffer("steps_taken", torch.zeros((), dtype=torch.int64))
         self.optimizers = [
             torch.optim.AdamW(network.parameters(), betas=(0.9, 0.99), weight_decay=settings.weight_decay)
         ]
@@ -60,7 +60,7 @@ class JudgeLearner(Learner):
     def learn(self, batch: Batch, seed: int) -> dict[str, float]:
         # What a mirror does to a predicate is known only for our own.
         may_mirror = set(self._vocabulary.predicates) <= set(PREDICATES)
-        seen = self._settings.distortion(batch.images.to(self._device), Draws(seed, self._device), may_mirror)
+        seen = self._settings.distortion(batch.images(self._device), Draws(seed, self._device), may_mirror)
         with fast_precision(self._device):
             terms = self.terms(seen, batch.scenes, random.Random(seed))
         loss = torch.stack(list(terms.values())).sum()
@@ -70,9 +70,10 @@ class JudgeLearner(Learner):
         optimizer.param_groups[0]["lr"] = self._rate(int(self.steps_taken))
         optimizer.zero_grad()
         loss.backward()
+        self.ranks.average_gradients(self.network.parameters())
         nn.utils.clip_grad_norm_(self.network.parameters(), 2.0)
         optimizer.step()
-        return {name: value.item() for name, value in {"loss": loss, **terms}.items()}
+        return as_figures({"loss": loss, **terms})
 
     def _rate(self, step: int) -> float:
         falling = 0.5 + 0.5 * math.cos(math.pi * min(1, step / self._settings.decay_steps))

@@ -88,7 +88,7 @@ class AnswerLearner(DescentLearner):
             return true._replace(places=true.places + _PLACE_NOISE * draws.normal(true.places.shape))
         for picture, scene in zip(batch.pictures, batch.scenes, strict=True):
             if scene not in self._seen:
-                found = regions.of_photographs(self._settings.parser.detector, to_images([picture]).to(self._device))
+                found = regions.of_photographs(self._settings.parser.detector, to_images([picture], self._device))
                 self._seen[scene] = Regions(*(each[0].cpu() for each in found))
         columns = zip(*(self._seen[scene] for scene in batch.scenes), strict=True)
         return Regions(*(pad_sequence(list(column), batch_first=True).to(self._device) for column in columns))

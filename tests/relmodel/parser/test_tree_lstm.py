@@ -42,6 +42,6 @@ def test_on_a_chain_a_cell_is_torchs_lstm(kind):
 
 
 def test_the_benchmark_reports_a_ratio(monkeypatch):
-    monkeypatch.setattr("relmodel.parser.benchmark._WIDTHS", {"cpu": 8})
+    monkeypatch.setattr("relmodel.benchmarks.treelstm._WIDTHS", {"cpu": 8})
     (row,) = relc_json("bench", "treelstm", "--n", 1)["results"]
     assert row["speedup"] == pytest.approx(row["baseline"] / row["ours"])

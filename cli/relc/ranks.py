@@ -1,0 +1,25 @@
+"""Commands that torchrun may start several times."""
+
+import functools
+import os
+from collections.abc import Callable
+from contextlib import ExitStack, redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import Any
+
+
+def on_all_ranks(command: Callable[..., None]) -> Callable[..., None]:
+    """Only the writer prints. An error is printed further out, so every rank can tell its own."""
+
+    @functools.wraps(command)
+    def joining(**arguments: Any) -> None:
+        from relmodel.training.ranks import joined
+
+        with joined(arguments["device"]) as ranks, ExitStack() as stack:
+            if not ranks.writes:
+                nowhere = stack.enter_context(Path(os.devnull).open("w", encoding="utf-8"))
+                stack.enter_context(redirect_stdout(nowhere))
+                stack.enter_context(redirect_stderr(nowhere))
+            command(**arguments)
+
+    return joining

@@ -1,0 +1,39 @@
+"""Ranking the retrieval task's candidates, beside a pass of the paper's network for each relation of each."""
+
+import itertools
+from functools import partial
+
+import torch
+
+from datagen.core.description import Description, Worded
+from datagen.core.parser import parse
+from datagen.core.vocabulary import CLEVR_WORDS
+from relmodel.benchmarks import plain, subjects
+from relmodel.benchmarks.timing import Row, Stopwatch, Work
+from relmodel.energy.model import EnergyModel
+from relmodel.loading import load
+
+_RELATIONS = 3
+
+
+def bench_retrieve(watch: Stopwatch) -> list[Row]:
+    """One candidate of the baseline is timed in each turn, and scaled up."""
+    paper, true = subjects.paper_settings(), parse(subjects.description(_RELATIONS), CLEVR_WORDS)
+    candidates = [
+        Worded.of(
+            Description(
+                true.phrases,
+                tuple(own._replace(predicate=name) for own, name in zip(true.statements, names, strict=True)),
+            )
+        )
+        for names in itertools.product(CLEVR_WORDS.predicates, repeat=_RELATIONS)
+    ]
+    batch, ebm = subjects.noise_batch(1, paper.image_size), EnergyModel(paper, CLEVR_WORDS, (1, 1), watch.device)
+    one_candidate = torch.no_grad()(partial(plain.summed(ebm.network, true.clauses), batch.images(watch.device)))
+    baseline = Work(one_candidate, 1 / len(candidates))
+    models = {"grounded": load(subjects.SHIPPED_RUN, watch.device.type), "ebm": ebm}
+    works = {
+        f"retrieve {name}": (Work(partial(model.retrieve, batch.pictures[0], candidates)), baseline)
+        for name, model in models.items()
+    }
+    return [row | {"candidates": len(candidates)} for row in watch.races("s/picture", works, in_float32=True)]

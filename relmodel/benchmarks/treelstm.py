@@ -1,0 +1,36 @@
+"""The batched TreeLSTM, beside one that makes a call for each node."""
+
+import torch
+from torch import Tensor
+
+from relmodel.benchmarks.timing import Row, Stopwatch, Work
+from relmodel.parser.recursion import recursive
+from relmodel.parser.tree_lstm import Bidirectional, Levels
+from relmodel.parser.trees import binary, grow
+from relmodel.training.randomness import Draws
+
+_SCENES, _OBJECTS = 64, 10
+_WIDTHS = {"cpu": 128, "paper": 512}  # By preset.
+
+
+def bench_treelstm(watch: Stopwatch) -> list[Row]:
+    """Forward and backward."""
+    return [
+        watch.race(f"treelstm {preset}", "s/batch", *_works(width, watch.device), in_float32=True) | {"width": width}
+        for preset, width in _WIDTHS.items()
+    ]
+
+
+def _works(width: int, device: torch.device) -> tuple[Work, Work]:
+    draws, present = Draws(0, device), torch.ones(_SCENES, _OBJECTS, dtype=torch.bool, device=device)
+    scores = draws.uniform((_SCENES, _OBJECTS, _OBJECTS))
+    forest = binary(grow(scores + scores.mT, present), present)
+    lstm, inputs = Bidirectional(width, width, True, True).to(device), draws.normal((_SCENES * _OBJECTS, width))
+
+    def differentiate(outputs: Tensor) -> None:
+        torch.autograd.grad(outputs.square().sum(), list(lstm.parameters()))
+
+    return (
+        Work(lambda: differentiate(lstm(inputs, Levels.of(forest, device)))),
+        Work(lambda: differentiate(recursive(lstm, inputs, forest))),
+    )
