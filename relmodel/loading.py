@@ -47,9 +47,13 @@ def load_any(run: str | Path, device: str) -> TrainedModel:
     return model
 
 
-def shipped_models_that_know(word: str) -> list[str]:
+def shipped_samplers() -> dict[str, RunConfig]:
     configs = {name: RunConfig.read(folder) for name, folder in shipped_runs().items()}
-    return [name for name, each in configs.items() if each.model in SAMPLERS and word in known_words(each.vocabulary)]
+    return {name: each for name, each in configs.items() if each.model in SAMPLERS}
+
+
+def shipped_models_that_know(word: str) -> list[str]:
+    return [name for name, each in shipped_samplers().items() if word in known_words(each.vocabulary)]
 
 
 def usual_run(kinds: Sequence[str] = (*SAMPLERS, *PARSERS), suits: Callable[[RunConfig], bool] = bool) -> str:

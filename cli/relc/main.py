@@ -7,7 +7,8 @@ from typing import Any, NoReturn
 import click
 
 from datagen.core.errors import RankFailure, RelcError, RenderFailure, is_out_of_memory
-from relc.commands import ask, bench, data, datagen, edit, evaluate, generate, parse, reproduce, retrieve, train
+from datagen.core.machine import versions
+from relc.commands import ask, bench, data, datagen, edit, evaluate, generate, parse, reproduce, retrieve, serve, train
 from relc.output import Notes
 
 _USER_MISTAKE, _CRASH, _INTERRUPTED = 2, 1, 130
@@ -42,8 +43,22 @@ def _stop(message: str, code: int) -> NoReturn:
     raise click.exceptions.Exit(code)
 
 
+def _show_version(context: click.Context, _: click.Parameter, is_asked: bool) -> None:
+    """Click's own fails in a checkout that is not installed."""
+    if is_asked and not context.resilient_parsing:
+        click.echo(f"relc, version {versions('relc').get('relc', 'unknown: it is not installed')}")
+        context.exit()
+
+
 @click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
-@click.version_option(package_name="relc")
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_show_version,
+    help="Show the version and exit.",
+)
 def main() -> None:
     """Render scenes with exact relation labels, train models that compose relations, and measure them.
 
@@ -52,11 +67,15 @@ def main() -> None:
       relc datagen clevr --n 50000
       relc train
       relc eval --zero-shot
+
+    \b
+    Shell completion, for ~/.bashrc (or zsh_source, or fish_source):
+      eval "$(_RELC_COMPLETE=bash_source relc)"
     """
     log = logging.getLogger("relc")
     log.handlers, log.propagate = [Notes()], False
     log.setLevel(logging.INFO)
 
 
-for _module in (datagen, data, train, generate, edit, retrieve, parse, ask, evaluate, reproduce, bench):
+for _module in (datagen, data, train, generate, edit, retrieve, parse, ask, evaluate, reproduce, bench, serve):
     main.add_command(_module.command)

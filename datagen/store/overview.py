@@ -33,10 +33,15 @@ def label_balance(data: Dataset, progress: Progress = unwatched) -> dict[str, di
 
 def contact_sheet(samples: Sequence[Sample]) -> np.ndarray:
     """Each picture with its objects boxed and named, and its caption below."""
-    return tile([_annotated(sample) for sample in samples], gap=6)
+    return tile([captioned(annotated(sample), _title(sample)) for sample in samples], gap=6)
 
 
-def _annotated(sample: Sample) -> np.ndarray:
+def _title(sample: Sample) -> str:
+    asked = (f"{question.text} {question.answers[0]}" for question in sample.questions or ())
+    return f"{sample.id}: {sample.caption or next(asked, '')}"
+
+
+def annotated(sample: Sample) -> np.ndarray:
     scale = _CELL_WIDTH / max(sample.width, sample.height)
     size = (max(1, round(sample.width * scale)), max(1, round(sample.height * scale)))
     cell = Image.new("RGB", (_CELL_WIDTH, size[1]), "white")
@@ -48,5 +53,4 @@ def _annotated(sample: Sample) -> np.ndarray:
             draw.rectangle((corners + np.array([-1, -1, 1, 1])).tolist(), outline="white")
             name = str(Phrase.of(thing, ("color", "shape")))
             draw.text((corners[0], max(0, corners[1] - 14)), name, "white", font, stroke_width=1, stroke_fill="black")
-    asked = (f"{question.text} {question.answers[0]}" for question in sample.questions or ())
-    return captioned(np.array(cell), f"{sample.id}: {sample.caption or next(asked, '')}")
+    return np.array(cell)

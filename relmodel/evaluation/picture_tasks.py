@@ -131,12 +131,9 @@ def _by_predicate(verdicts: list[Verdict]) -> dict[str, Figure]:
     hits: defaultdict[str, list[bool]] = defaultdict(list)
     for verdict in verdicts:
         assert verdict.reading
-        phrases = verdict.description.phrases
-        for statement in verdict.description.statements:
-            assert statement.predicate and statement.object is not None
-            ends = (phrases[statement.subject], phrases[statement.object])
-            alone = Description(ends, (statement._replace(subject=0, object=1),))
-            hits[statement.predicate].append(verdict.reading.satisfies(alone))
+        for clause in verdict.description.clauses:
+            assert clause.predicate
+            hits[clause.predicate].append(verdict.reading.satisfies(clause.alone))
     return {predicate: rate(hits[predicate]) for predicate in sorted(hits)}
 
 

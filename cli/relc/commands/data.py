@@ -20,7 +20,12 @@ _OPTIONS_OF_FORMAT = {
 
 @click.group("data")
 def command() -> None:
-    """Look at, check, import and export data sets."""
+    """Look at, check, import and export data sets.
+
+    \b
+    Example:
+      relc data show data/clevr
+    """
 
 
 @command.command()

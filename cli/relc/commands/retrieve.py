@@ -58,10 +58,10 @@ def command(
 
 
 def _read_lines(path: Path) -> dict[str, str]:
+    from datagen.core.files import require_size
+
     require(path.is_file(), f"The file {path} does not exist.")
-    require(
-        path.stat().st_size <= MAX_CAPTION_BYTES, f"{path} is larger than {MAX_CAPTION_BYTES // 10**6} MB. Split it."
-    )
+    require_size(path, MAX_CAPTION_BYTES, "Split it.")
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
     except UnicodeError:

@@ -43,7 +43,7 @@ def seat(data: Dataset, named: Sequence[str | Path], device: str, workshop: Work
     kinds = JUDGES if data.manifest.rules and has_positions(first) else (CLASSIFIER,)
     if DETECTOR not in kinds:
         _log.info("%s has no positions, so only the classifier judges.", data.path)
-    names = list(map(str, named)) or _shipped(data, min(first.width, first.height))
+    names = list(map(str, named)) or shipped_judges(data.manifest.look) * (min(first.width, first.height) >= LEAST_SIDE)
     names = names or _trained(data, kinds, device, workshop)
 
     configs = {name: RunConfig.read(locate(name)) for name in names}
@@ -77,10 +77,10 @@ def _shares_scenes(judge: RunConfig, data: Dataset) -> bool:
     )
 
 
-def _shipped(data: Dataset, side: int) -> list[str]:
+def shipped_judges(look: str | None) -> list[str]:
     configs = {name: RunConfig.read(folder) for name, folder in shipped_runs().items()}
-    fitting = [name for name, each in configs.items() if each.model in JUDGES and each.data.look == data.manifest.look]
-    return sorted(fitting, key=lambda name: JUDGES.index(configs[name].model)) if side >= LEAST_SIDE else []
+    fitting = [name for name, each in configs.items() if each.model in JUDGES and each.data.look == look]
+    return sorted(fitting, key=lambda name: JUDGES.index(configs[name].model))
 
 
 def _trained(data: Dataset, kinds: Sequence[str], device: str, workshop: Workshop) -> list[str]:
