@@ -2,13 +2,13 @@
 PYTHON ?= python3.11
 BIN := $(CURDIR)/.venv/bin
 
-.PHONY: install test lint demo soak
+.PHONY: install test lint demo soak check-install
 
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[cluster,quality,photos,dev]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[cluster,quality,photos,serve,dev]'
 	touch $@
 
 test: install
@@ -35,3 +35,6 @@ demo: install
 
 soak: install
 	$(BIN)/pytest -m soak -s
+
+check-install:
+	PYTHON=$(PYTHON) scripts/check_install.sh
