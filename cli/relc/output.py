@@ -73,11 +73,12 @@ class _Lines:
     def __init__(self, title: str) -> None:
         self._title = title
         self._first: tuple[float, float] | None = None  # When the first report came, and what was done by then.
-        self._printed = time.monotonic()
+        self._printed, self._done = time.monotonic(), 0.0
 
     def __call__(self, done: float, total: float | None) -> None:
         now = time.monotonic()
-        started, head_start = self._first = self._first or (now, done)
+        is_new_stage, self._done = done < self._done, done
+        started, head_start = self._first = (not is_new_stage and self._first) or (now, done)
         if now - max(started, self._printed) >= _SECONDS_PER_LINE and total and done > head_start:
             left = timedelta(seconds=round(max(0, total - done) * (now - started) / (done - head_start)))
             note(f"{self._title}: {done / total:.0%}, {left} left")

@@ -46,9 +46,13 @@ class Clause(NamedTuple):
     object: Phrase | None = None
     negated: bool = False
 
-    def __str__(self) -> str:
+    @property
+    def alone(self) -> "Description":
         phrases = (self.subject, self.object) if self.object else (self.subject,)
-        return str(Description(phrases, (Statement(0, self.predicate, 1 if self.object else None, self.negated),)))
+        return Description(phrases, (Statement(0, self.predicate, 1 if self.object else None, self.negated),))
+
+    def __str__(self) -> str:
+        return str(self.alone)
 
 
 @dataclass(frozen=True)

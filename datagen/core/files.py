@@ -13,6 +13,7 @@ from datagen.core.errors import RelcError, require
 
 PARTIAL_SUFFIX = ".partial"
 LOCK_NAME = ".lock"
+MAX_WHOLE_BYTES = 500_000_000  # Of a text file that is read at once.
 
 
 @contextmanager
@@ -42,11 +43,16 @@ def write_json(path: Path, content: Any) -> None:
     write_bytes(path, json.dumps(content, indent=1).encode() + b"\n")
 
 
+def require_size(path: Path, most_bytes: int, remedy: str = "Check that it is the right file.") -> None:
+    require(path.stat().st_size <= most_bytes, f"{path} is larger than {most_bytes // 10**6:,} MB. {remedy}")
+
+
 def read_versioned_json(path: Path, newest_version: int) -> dict[str, Any]:
+    require_size(path, MAX_WHOLE_BYTES)
     try:
         content = json.loads(path.read_bytes())
         too_new = content["format_version"] > newest_version
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise RelcError(f"{path} is damaged or was not written by relc. Restore it from a copy.") from error
     require(not too_new, f"{path} has format {content['format_version']}, newer than this relc knows. Upgrade relc.")
     return content

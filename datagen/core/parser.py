@@ -47,7 +47,7 @@ def parse(text: str, vocabulary: Vocabulary) -> Description:
     if isinstance(text, Worded):
         return text.meaning
     require_text(text)
-    return _Parser(_split(text), _lexicon(vocabulary)).description()
+    return _Parser(split_words(text), _lexicon(vocabulary)).description()
 
 
 def require_text(text: str) -> None:
@@ -62,7 +62,7 @@ def known_words(vocabulary: Vocabulary) -> set[str]:
 def segments(text: str, vocabulary: Vocabulary) -> Iterator[tuple[Words, bool]]:
     """A description's words in runs, and whether each run names an object. The others are its grammar."""
     require_text(text)
-    words, lexicon, start, at = _split(text), _lexicon(vocabulary), 0, 0
+    words, lexicon, start, at = split_words(text), _lexicon(vocabulary), 0, 0
     grammar = (*lexicon.predicates, *_OPENERS, *_LINKS, *_DENIALS, *((word,) for word in (*_ARTICLES, *_SEPARATORS)))
     own = [term for table in lexicon.attributes.values() for term in table]
     while at < len(words):
@@ -90,7 +90,7 @@ def _longest(words: Words, start: int, terms: Iterable[Words]) -> Words:
     return max((term for term in terms if words[start : start + len(term)] == term), key=len, default=())
 
 
-def _split(text: str) -> Words:
+def split_words(text: str) -> Words:
     """Words, marks and line breaks. Hyphens and quotes, straight or typeset, only separate words."""
     plain = "\n".join(unicodedata.normalize("NFKC", text).casefold().splitlines()).translate(_STRAIGHT_QUOTES)
     return tuple(re.findall(r"\w+(?:'\w+)*|[^\w\s\-\"']|\n", plain))
@@ -114,11 +114,13 @@ class _Lexicon:
 @functools.lru_cache(maxsize=16)
 def _lexicon(vocabulary: Vocabulary) -> _Lexicon:
     # A world's own words win over synonyms: "on" is not "above" where it is a predicate itself.
-    own = {_split(value) for attribute in ATTRIBUTES for value in vocabulary.values(attribute)}
+    own = {split_words(value) for attribute in ATTRIBUTES for value in vocabulary.values(attribute)}
 
     def spellings(values: tuple[str, ...]) -> dict[Words, str]:
-        synonyms = {_split(text): value for value in values for text in SYNONYMS.get(value, ())}
-        return {term: value for term, value in synonyms.items() if term not in own} | {_split(v): v for v in values}
+        synonyms = {split_words(text): value for value in values for text in SYNONYMS.get(value, ())}
+        return {term: value for term, value in synonyms.items() if term not in own} | {
+            split_words(v): v for v in values
+        }
 
     attributes: dict[str, dict[Words, str | None]] = {a: {**spellings(vocabulary.values(a))} for a in ATTRIBUTES}
     attributes["shape"] = {("object",): None, ("thing",): None, **attributes["shape"]}

@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from datagen.core.errors import RelcError, require, require_choice, suggest
+from datagen.core.files import require_size
 
+MAX_CONFIG_BYTES = 10_000_000
 T = TypeVar("T")
 _KIND_NAMES = {int: "a whole number", float: "a number", str: "text in quotes", bool: "true or false"}
 _field_types = functools.cache(get_type_hints)
@@ -19,9 +21,10 @@ _field_types = functools.cache(get_type_hints)
 
 def read_toml(path: Path) -> dict[str, Any]:
     require(path.is_file(), f"The config {path} does not exist.")
+    require_size(path, MAX_CONFIG_BYTES)
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise RelcError(f"{path} is not TOML in UTF-8: {error}.") from error
 
 

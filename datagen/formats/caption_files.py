@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from datagen.core.errors import RelcError, require
+from datagen.core.files import MAX_WHOLE_BYTES, require_size
 from datagen.core.vocabulary import tidy
 
 _LINES = (".jsonl", ".ndjson")
 SUFFIXES = (".csv", ".tsv", *_LINES)
-MAX_BYTES = 500_000_000
 _COLUMNS = {
     "image": ("image", "file", "filename", "file name", "path", "image path", "picture", "photo"),
     "description": ("description", "caption", "text"),
@@ -31,7 +31,7 @@ class Line(NamedTuple):
 
 
 def read_lines(path: Path) -> list[Line]:
-    require(path.stat().st_size <= MAX_BYTES, f"{path} is larger than {MAX_BYTES // 10**6} MB. Split it.")
+    require_size(path, MAX_WHOLE_BYTES, "Split it.")
     try:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeError:

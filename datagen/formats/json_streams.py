@@ -9,11 +9,14 @@ from typing import Any
 import ijson
 
 from datagen.core.errors import RelcError
-from datagen.core.files import replacing
+from datagen.core.files import replacing, require_size
+
+MAX_BYTES = 20 * 10**9
 
 
 def read_items(path: Path, prefix: str) -> Iterator[Any]:
     """The values at an ijson prefix, such as "scenes.item"."""
+    require_size(path, MAX_BYTES, "Split it.")
     try:
         with path.open("rb") as file:
             file.seek(3 * (file.read(3) == codecs.BOM_UTF8))  # ijson takes no byte order mark.

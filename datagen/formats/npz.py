@@ -27,7 +27,7 @@ from datagen.store.dataset import Dataset, Split
 from datagen.store.rows import Labels
 from datagen.store.shards import checksum
 
-MAX_LABEL_BYTES = 10**9
+MAX_LABEL_BYTES, MAX_PICTURE_BYTES = 10**9, 500 * 10**9  # Unpacked.
 
 
 @dataclass(frozen=True)
@@ -102,6 +102,7 @@ def _inspect(path: Path) -> _File:
         and not by_column,
         f"ims in {path} must be uint8 of shape (N, H, W, 3) in C order, not {kind} of shape {shape}.",
     )
+    require(math.prod(shape) <= MAX_PICTURE_BYTES, f"ims in {path} unpacks to over 500 GB. Split it.")
     whole = labels.dtype.kind in "iuf" and bool(np.isfinite(labels).all() and (labels == labels.round()).all())
     require(
         whole and labels.size and labels.ndim in (2, 3) and labels.shape[-1] in (3, 11) and len(labels) == shape[0],

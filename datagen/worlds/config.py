@@ -2,12 +2,14 @@
 
 import re
 import unicodedata
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
 from datagen.core.description import Phrase
 from datagen.core.errors import require, require_choice, require_range
 from datagen.core.geometry import RelationRules
+from datagen.core.parser import split_words
 from datagen.core.scene import Vector
 from datagen.core.vocabulary import ATTRIBUTES, INVERSE, PREDICATES, Vocabulary
 
@@ -162,9 +164,10 @@ class WorldConfig:
             require_choice("predicate", predicate, PREDICATES)
             require(INVERSE[predicate] in self.predicates, f"predicates has {predicate!r}, so it needs its inverse.")
         words = [word for attribute in ATTRIBUTES for word in self.vocabulary.values(attribute)]
+        spellings = Counter(map(split_words, words))
         for word in words:
             require(re.fullmatch(r"\w+([ -]\w+)*", word), f"{word!r} cannot be a name: use letters and spaces.")
-            require([w.casefold() for w in words].count(word.casefold()) == 1, f"{word!r} has two meanings.")
+            require(spellings[split_words(word)] == 1, f"{word!r} has two meanings.")
         for name, shape in self.shapes.items():
             for material in shape.materials:
                 require_choice(f"material of shapes.{name}", material, self.materials)

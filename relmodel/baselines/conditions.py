@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from datagen.core.description import Description, Statement
+from datagen.core.description import Description
 from datagen.core.errors import require
 from datagen.core.parser import parse
 from datagen.core.vocabulary import Vocabulary
@@ -33,12 +33,7 @@ class Condition(nn.Module):
         return description
 
     def true_of(self, scene: Labels, rng: random.Random) -> Description | str:
-        subject, predicate, other, _ = true_clause(scene, Dropout(), rng)
-        return (
-            Description((subject, other), (Statement(0, predicate, 1),))
-            if other
-            else Description((subject,), (Statement(0),))
-        )
+        return true_clause(scene, Dropout(), rng).alone
 
     def forward(self, meanings: Sequence[Any]) -> Tensor:
         return torch.zeros(len(meanings), 0)

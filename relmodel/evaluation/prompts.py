@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from datagen.core.errors import RelcError, require
-from datagen.core.files import write_bytes
+from datagen.core.files import MAX_WHOLE_BYTES, require_size, write_bytes
 from datagen.core.pictures import read_picture
 from datagen.store.dataset import open_dataset
 from relmodel.evaluation.cases import Case
@@ -32,10 +32,11 @@ def write_prompts(path: Path, cases: Sequence[Case]) -> None:
 
 def require_same_prompts(path: Path, cases: Sequence[Case]) -> None:
     require(path.is_file(), f"{path} does not exist. Write it with --prompts alone, without --images.")
+    require_size(path, MAX_WHOLE_BYTES)
     try:
         lines = filter(str.strip, path.read_text(encoding="utf-8-sig").splitlines())
         listed = {row["id"]: row["description"] for row in map(json.loads, lines)}
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         raise RelcError(f"{path} is not JSON Lines in UTF-8 with an id and a description on each line.") from None
     require(
         listed == {case.id: str(case.description) for case in cases},

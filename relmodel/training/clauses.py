@@ -4,7 +4,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from datagen.core.description import Clause, Description, Phrase, Statement
+from datagen.core.description import Clause, Phrase
 from datagen.core.errors import require_range
 from datagen.core.logic import holds
 from datagen.core.vocabulary import ATTRIBUTES, INVERSE, Vocabulary
@@ -66,8 +66,7 @@ def is_true(clause: Term, scene: Labels) -> bool:
         return clause in scene.caption.splitlines()
     if clause.object is None:
         return any(map(clause.subject.fits, scene.objects))
-    description = Description((clause.subject, clause.object), (Statement(0, clause.predicate, 1),))
-    return holds(description, scene.objects, scene.relations)
+    return holds(clause.alone, scene.objects, scene.relations)
 
 
 def changed_phrase(phrase: Phrase, vocabulary: Vocabulary, rng: random.Random) -> Phrase:
