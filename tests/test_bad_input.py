@@ -80,7 +80,7 @@ def answerer():
 @given(text=texts({"how", "many", "cubes", "is", "the", "left", "of", "what", "color", "?", ";", "'s"}))
 def test_questions(answerer, text):
     with suppress(RelcError):
-        assert answerer.ask(datagen.open(STORED / "data")["test"][0].image, text)
+        assert answerer.ask(datagen.open(STORED / "scenes")["test"][0].image, text)
 
 
 @pytest.mark.parametrize("name", [*WORLDS, *SAMPLERS, *PARSERS, *JUDGES])
@@ -96,7 +96,7 @@ def test_configs(name, random):
 @pytest.fixture(scope="module")
 def sources(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sources")
-    export_data("clevr", STORED / "data", folder / "clevr", ["test"])
+    export_data("clevr", STORED / "scenes", folder / "clevr", ["test"])
     vqa_files(folder / "vqa", ["train2014"], 2)
     (folder / "visual-genome/VG_100K").mkdir(parents=True)
     (folder / "captions").mkdir()
@@ -147,6 +147,11 @@ def test_captions_tables(sources, cells):
     import_changed("captions", sources / "captions", change)
 
 
+def test_a_name_too_long_for_a_file_is_a_missing_picture(sources, copy):
+    (listed := copy(sources / "captions") / "list.csv").write_text(f"image,text\n7.jpg,a cube\n{'x' * 300},a cube")
+    assert sum(import_data("captions", listed, Path("out")).manifest.skipped.values()) == 1
+
+
 @seeded(200)
 @given(random=st.randoms(use_true_random=True))
 def test_damaged_npz_files(sources, random):
@@ -166,7 +171,7 @@ def test_damaged_npz_files(sources, random):
 @given(random=st.randoms(use_true_random=True))
 def test_manifests(random):
     with tempfile.TemporaryDirectory() as scratch, suppress(RelcError):
-        path = Path(shutil.copytree(STORED / "data", Path(scratch) / "data")) / "manifest.json"
+        path = Path(shutil.copytree(STORED / "scenes", Path(scratch) / "data")) / "manifest.json"
         path.write_text(json.dumps(spoiled(json.loads(path.read_text()), random)))
         data = datagen.open(path.parent)
         assert data.manifest.look != ""
@@ -199,7 +204,7 @@ def test_deep_nesting(file, command):
 
 @pytest.mark.parametrize("path", ["../elsewhere.parquet", "/elsewhere.parquet", "..\\elsewhere.parquet"])
 def test_a_manifest_cannot_lead_outside_its_folder(copy, path):
-    manifest = copy(STORED / "data") / "manifest.json"
+    manifest = copy(STORED / "scenes") / "manifest.json"
     content = json.loads(manifest.read_text())
     content["shards"][0]["path"] = path
     manifest.write_text(json.dumps(content))

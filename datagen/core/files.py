@@ -76,6 +76,11 @@ def claim_folder(folder: Path, marker: str) -> Iterator[None]:
         lock.release()
 
 
+def is_file(path: Path) -> bool:
+    """For a name that came from a file: `Path.is_file` raises if it is too long."""
+    return os.path.isfile(path)  # noqa: PTH113
+
+
 def inside(folder: Path, relative: str) -> Path:
     """`folder / relative`, for a name that came from a file and so may not lead elsewhere."""
     parts = PureWindowsPath(relative)  # Splits at both kinds of slash.

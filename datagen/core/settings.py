@@ -70,6 +70,7 @@ def _convert(kind: Any, value: Any, key: str) -> Any:
         if origin is dict:
             return {name: _convert(arguments[1], item, f"{key}.{name}") for name, item in value.items()}
         return _convert_dataclass(kind, value, f"{key}." if key else "")
+    require(type(value) is not int or value.bit_length() <= 64, f"{key} is too large a number.")
     if kind is float and type(value) is int:
         value = float(value)
     fits = type(value) is kind and (kind is not float or math.isfinite(value))

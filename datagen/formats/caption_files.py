@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,6 +22,7 @@ _COLUMNS = {
 }
 _SEPARATORS = ",;\t|"
 _MOST_TITLE_ROWS = 20
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Line(NamedTuple):
@@ -59,6 +61,7 @@ def _line(number: int, cells: list[Any], columns: Mapping[str, list[int]], where
         require(len(places) < 2, f"{where}: {len(places)} columns could be the {ours}. Keep one, and name it '{ours}'.")
         value = cells[places[0]] if places and places[0] < len(cells) else ""
         require(isinstance(value, str | None), f"{where}: the {ours} must be text, not {json.dumps(value)[:40]}.")
+        require(not _SURROGATE.search(value or ""), f"{where}: the {ours} holds half of a \\u escape pair. Mend it.")
         values[ours] = (value or "").strip()
     return Line(number, **values)
 

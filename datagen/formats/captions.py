@@ -11,7 +11,7 @@ import numpy as np
 
 from datagen.core.description import Description
 from datagen.core.errors import RelcError, require, require_choice
-from datagen.core.files import inside
+from datagen.core.files import inside, is_file
 from datagen.core.open_words import with_nouns
 from datagen.core.parser import parse, require_text
 from datagen.core.scene import SceneObject
@@ -114,7 +114,7 @@ def _find(folder: Path, name: str, line: Line, file: Path) -> Path:
     """Beside the list, or in images/."""
     try:
         return next(
-            (path for base in (folder / "images", folder) if (path := inside(base, name)).is_file()), folder / name
+            (path for base in (folder / "images", folder) if is_file(path := inside(base, name))), folder / name
         )
     except (RelcError, OSError, ValueError):
         raise RelcError(
@@ -126,6 +126,6 @@ def _picture(path: Path, line: Line, file: Path) -> tuple[bytes, np.ndarray]:
     try:
         return picture_file(path)
     except Skip:
-        fault = "cannot be read" if path.is_file() else "is missing"
+        fault = "cannot be read" if is_file(path) else "is missing"
         _log.info("%s, row %d: the image %s %s, so the row is skipped.", file, line.number, line.image, fault)
         raise

@@ -10,6 +10,7 @@ import numpy as np
 
 from datagen.core.description import caption
 from datagen.core.errors import RelcError, require
+from datagen.core.files import is_file
 from datagen.core.geometry import RelationRules
 from datagen.core.machine import versions
 from datagen.core.pictures import read_picture
@@ -63,7 +64,7 @@ class Source:
 
 
 def picture_file(path: Path | None) -> tuple[bytes, np.ndarray]:
-    if path is None or not path.is_file():
+    if path is None or not is_file(path):
         raise Skip("scenes without a picture")
     content = path.read_bytes()
     try:

@@ -70,7 +70,7 @@ def _readable(path: Path) -> Iterator[None]:
         yield
     except RelcError:
         raise
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, OSError) as error:
         raise RelcError(f"{path} is damaged, or is no .npz file of plain arrays.") from error
 
 

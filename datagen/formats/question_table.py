@@ -13,7 +13,7 @@ _YES_OR_NO = {"true": "yes", "false": "no"}
 class QuestionTable:
     def __init__(self) -> None:
         self._database = sqlite3.connect("")  # A temporary file, which goes when it is closed.
-        self._database.execute("CREATE TABLE questions (split TEXT, picture TEXT, content TEXT)")
+        self._database.execute("CREATE TABLE questions (split TEXT, picture TEXT, content BLOB)")
         self._database.execute("CREATE INDEX by_picture ON questions (split, picture)")
 
     def add(self, split: str, picture: str, text: str, answers: Sequence[str | int], kind: str | None) -> None:
@@ -22,8 +22,9 @@ class QuestionTable:
             raise ValueError("The question or its answer is empty.")
         words = [tidy(str(each)) for each in answers]
         words = [_YES_OR_NO[word] if type(each) is bool else word for each, word in zip(answers, words, strict=True)]
-        content = json.dumps([" ".join(text.split()), words, kind and tidy(kind)])
-        self._database.execute("INSERT INTO questions VALUES (?, ?, ?)", (split, picture, content))
+        # As bytes, so that half of a surrogate pair fails here, and not when its shard is written.
+        content = json.dumps([" ".join(text.split()), words, tidy(kind) if kind else None], ensure_ascii=False).encode()
+        self._database.execute("INSERT INTO questions VALUES (?, ?, ?)", (split, str(picture), content))
 
     def of(self, split: str, picture: str) -> tuple[Question, ...]:
         query = "SELECT content FROM questions WHERE split = ? AND picture = ? ORDER BY rowid"

@@ -12,6 +12,7 @@ import numpy as np
 from PIL import Image
 
 from datagen.core.errors import require, require_range
+from datagen.core.files import is_file
 from datagen.core.scene import Relation, SceneObject
 from datagen.core.vocabulary import Vocabulary
 from datagen.formats.importing import COMMON_ATTRIBUTES, MALFORMED, Record, Skip, Source, picture_file
@@ -102,7 +103,7 @@ def _graphs(database: sqlite3.Connection, folders: list[Path], skipped: Counter[
         "SELECT DISTINCT picture FROM entries WHERE kind != 'image_data' ORDER BY picture"
     ):
         entries = dict(database.execute("SELECT kind, content FROM entries WHERE picture = ?", (picture,)))
-        path = next((path for folder in folders if (path := folder / f"{picture}.jpg").is_file()), None)
+        path = next((path for folder in folders if is_file(path := folder / f"{picture}.jpg")), None)
         if path is None:
             skipped["scenes without a picture"] += 1
             continue

@@ -55,9 +55,17 @@ class Manifest:
         require((folder / MANIFEST_NAME).is_file(), f"{folder} is not a data set: it has no {MANIFEST_NAME}. {remedy}")
         content = read_versioned_json(folder / MANIFEST_NAME, FORMAT_VERSION)
         try:
-            return from_plain(cls, content)
+            manifest = from_plain(cls, content)
+            manifest._require_whole()
         except RelcError as error:
             raise RelcError(f"{folder / MANIFEST_NAME} is damaged: {error} Restore it from a copy.") from None
+        return manifest
+
+    def _require_whole(self) -> None:
+        try:
+            _ = self.look
+        except (LookupError, TypeError, ArithmeticError):
+            raise RelcError("Its config lacks a part of the world.") from None
 
     def write(self, folder: Path) -> None:
         write_json(folder / MANIFEST_NAME, to_plain(self))

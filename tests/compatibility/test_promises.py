@@ -29,7 +29,7 @@ def test_the_snapshot_is_whole():
 
 def test_the_present_formats_are_stored():
     for pattern, version in (
-        ("data/manifest.json", manifest.FORMAT_VERSION),
+        ("scenes/manifest.json", manifest.FORMAT_VERSION),
         ("*/config.json", run_folder.FORMAT_VERSION),
     ):
         assert version in {
@@ -39,7 +39,7 @@ def test_the_present_formats_are_stored():
 
 @each_format
 def test_a_stored_data_set_opens_whole(folder):
-    relc("data", "verify", folder / "data")
+    relc("data", "verify", folder / "scenes")
     for name, scenes in stored_formats.contents(folder).items():
         for now, then in zip(scenes, expected(folder)["data"][name], strict=True):
             assert {key: now[key] for key in then} == then
@@ -55,7 +55,7 @@ def test_a_stored_run_gives_the_same_results_and_goes_on(folder, kind, copy, mon
 
 @pytest.mark.parametrize(
     ("file", "command"),
-    [("data/manifest.json", ("data", "show", "data")), ("ebm/config.json", ("generate", "a cube", "--run", "ebm"))],
+    [("scenes/manifest.json", ("data", "show", "scenes")), ("ebm/config.json", ("generate", "a cube", "--run", "ebm"))],
 )
 def test_a_newer_format_asks_for_an_upgrade(copy, monkeypatch, file, command):
     monkeypatch.chdir(copy(STORED[-1]))

@@ -13,7 +13,7 @@ from click.testing import CliRunner
 from relc.main import main
 from support.commands import ROOT, finish, refusal, relc, start, wait_until
 
-DATA, RUN = (ROOT / "tests/compatibility/format-1" / name for name in ("data", "ebm"))
+DATA, RUN = (ROOT / "tests/compatibility/format-1" / name for name in ("scenes", "ebm"))
 OUT = "mes résultats/试验 1"
 COMMANDS = {
     "datagen": ("datagen", "clevr", "--n", 4, "--size", 24),

@@ -25,7 +25,7 @@ CONFIGS = {
 
 def train(model, steps):
     Path("config.toml").write_text(CONFIGS[model])
-    return relmodel.train("data", model, model=model, preset="tiny", steps=steps, config="config.toml", device="cpu")
+    return relmodel.train("scenes", model, model=model, preset="tiny", steps=steps, config="config.toml", device="cpu")
 
 
 def contents(folder):
@@ -35,12 +35,12 @@ def contents(folder):
             | json.loads(scene["labels"])
             for scene in split
         ]
-        for name, split in datagen.open(folder / "data").items()
+        for name, split in datagen.open(folder / "scenes").items()
     }
 
 
 def answers(folder, kind):
-    model, scene = relmodel.load(folder / kind, "cpu"), datagen.open(folder / "data")["test"][0]
+    model, scene = relmodel.load(folder / kind, "cpu"), datagen.open(folder / "scenes")["test"][0]
     if kind == ANSWERER:
         return model.readings(scene.image, scene)["predcls"].chances.flatten().tolist()
     pictures = model.generate(TEXT, 2) if kind != "ebm" else scene.image[None]  # Its chains depend on the precision.
@@ -51,7 +51,7 @@ def answers(folder, kind):
 if __name__ == "__main__":
     Path(sys.argv[1]).mkdir()
     with contextlib.chdir(sys.argv[1]):
-        datagen.build("clevr", 4, "data", val_n=0, test_n=1, size=32, objects=(2, 3), depth=True, questions=2)
+        datagen.build("clevr", 4, "scenes", val_n=0, test_n=1, size=32, objects=(2, 3), depth=True, questions=2)
         for kind in CONFIGS:
             train(kind, 30)
         results = {"data": contents(Path()), **{kind: answers(Path(), kind) for kind in CONFIGS}}
