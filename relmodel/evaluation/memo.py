@@ -59,6 +59,8 @@ class Memo:
     def _explaining(self) -> Iterator[None]:
         try:
             yield
-        except sqlite3.Error as error:
-            remedy = "Free some space" if "full" in str(error) else "Delete it"
+        except sqlite3.DatabaseError as error:
+            # A quota or a limit on a file's size shows as an I/O error. The answers so far are sound then.
+            is_full = error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_IOERR"))
+            remedy = "Free some space" if is_full else "Delete it"
             raise RelcError(f"{self._path or 'A temporary file'}: {error}. {remedy}, and repeat the command.") from None

@@ -125,9 +125,9 @@ def test_a_bad_upload_gets_a_message(page):
     page.get_by_role("tab", name="Your picture").click()
     press(page, "Scene graph")
     page.get_by_text("Drop in a picture first").wait_for()
-    Path("large.png").write_bytes(bytes(26_000_000))
+    Path("large.png").write_bytes(bytes(27_000_000))
     page.locator("input[type=file]").set_input_files("large.png")
-    page.get_by_text(re.compile("exceeds.*size|too large", re.IGNORECASE)).first.wait_for()
+    page.get_by_text(re.compile("exceed.*size of 25")).first.wait_for()
     photograph(page, "large")
     page.reload()
     page.get_by_role("tab", name="Your picture").click()
@@ -164,7 +164,7 @@ def test_it_listens_on_loopback_and_serves_no_file(server, client):
         assert client.get(route).status_code == 404
     for path in (f"{folder}/private.txt", f"{address}/config"):
         assert called(client, "graph", {"path": path, "meta": {"_type": "gradio.FileData"}}).status_code == 400
-    assert client.post("/gradio_api/upload", files={"files": ("a.png", bytes(26_000_000))}).status_code == 413
+    assert client.post("/gradio_api/upload", files={"files": ("a.png", bytes(27_000_000))}).status_code == 413
     assert called(client, "generate", "pretrained:clevr", "a " * 10**6, 1, 0).status_code == 413
 
 

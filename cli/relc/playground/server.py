@@ -50,7 +50,7 @@ def _app(actions: Actions) -> FastAPI:
         app,
         page(actions),
         "/",
-        max_file_size=MOST_MEGABYTES * 10**6,
+        max_file_size=MOST_MEGABYTES * 2**20,  # The unit of Gradio's message.
         theme=gradio.themes.Default(font=["system-ui", "sans-serif"], font_mono=["monospace"]),
         css_paths=ASSETS / "playground.css",
         footer_links=[],
