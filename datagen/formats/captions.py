@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -111,11 +112,11 @@ def _split(lines: Sequence[Line], file: Path) -> str:
 
 
 def _find(folder: Path, name: str, line: Line, file: Path) -> Path:
-    """Beside the list, or in images/."""
+    """Beside the list, or in images/. Files from a Mac may spell an accent in another way than the list."""
+    spellings = (name, *(unicodedata.normalize(form, name) for form in ("NFC", "NFD")))
     try:
-        return next(
-            (path for base in (folder / "images", folder) if is_file(path := inside(base, name))), folder / name
-        )
+        paths = (inside(base, spelling) for base in (folder / "images", folder) for spelling in spellings)
+        return next(filter(is_file, paths), folder / name)
     except (RelcError, OSError, ValueError):
         raise RelcError(
             f"{file}, row {line.number}: give the path of {name[:200]!r} within {folder.resolve()}."

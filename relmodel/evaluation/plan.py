@@ -67,7 +67,7 @@ class Plan:
                 raise RelcError(f"The task {name} cannot run: {row[0].obstacle}")
             cells += row
         if short := [len(cell.cases) for cell in cells if 0 < len(cell.cases) < self.descriptions]:
-            _log.info("The scenes run out: some tasks have %d descriptions, not %d.", min(short), self.descriptions)
+            _log.info("The scenes run out: some tasks have n = %d, not %d.", min(short), self.descriptions)
         return cells
 
     def _cell(self, name: str, count: int | None, data: Dataset) -> Cell:

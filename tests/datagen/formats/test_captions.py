@@ -67,6 +67,13 @@ def test_rows_without_a_usable_image_are_named():
     assert "row 4: the image c.png cannot be read" in told
 
 
+@pytest.mark.parametrize(("listed", "stored"), [("\u00e9.png", "e\u0301.png"), ("e\u0301.png", "\u00e9.png")])
+def test_an_accent_in_a_file_name_may_be_spelled_either_way(listed, stored):
+    Path("a.png").rename(stored)
+    scenes, _ = imported(CLEAN.replace("a.png", listed))
+    assert len(scenes) == len(ROWS)
+
+
 def test_a_column_may_give_the_split():
     imported("image,description,Split\na.png,a lamp,TEST\nb.png,a lamp,validation\nc.png,a lamp,\n")
     assert {name: split[0].name for name, split in datagen.open("set").items()} == {
