@@ -6,12 +6,14 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
+from safetensors import SafetensorError
+from safetensors.torch import load, save
 from torch import Tensor
 
 from datagen.core.errors import RelcError, require
 from datagen.core.files import write_bytes
+
+_LENGTH_BYTES = 8  # A file starts with the length of its JSON header.
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], facts: Mapping[str, float]) -> None:
@@ -23,12 +25,13 @@ def write_tensors(path: Path, tensors: Mapping[str, Tensor], facts: Mapping[str,
 def read_tensors(path: Path, remedy: str) -> tuple[dict[str, Tensor], dict[str, float]]:
     require(path.is_file(), f"The checkpoint {path} is missing. {remedy}")
     damaged = f"The checkpoint {path} is damaged. {remedy}"
+    content = path.read_bytes()  # safe_open opens the path twice, and training may replace the file in between.
     try:
-        with safe_open(path, "pt") as file:
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-            metadata = file.metadata() or {}
+        tensors = load(content)
     except SafetensorError as error:
         raise RelcError(damaged) from error
+    header_end = _LENGTH_BYTES + int.from_bytes(content[:_LENGTH_BYTES], "little")
+    metadata = json.loads(content[_LENGTH_BYTES:header_end]).get("__metadata__") or {}
     require(metadata.get("crc32") == checksum(tensors, metadata.get("facts", "")), damaged)
     return tensors, json.loads(metadata["facts"])
 
