@@ -86,16 +86,22 @@ def joined(device: str) -> Iterator[Ranks]:
     if int(os.environ.get("WORLD_SIZE", 1)) == 1 or not {"RANK", "MASTER_ADDR"} <= os.environ.keys():
         yield ALONE
         return
+    # Optimisers and torchvision import this. Imported after the meeting, it keeps the group as a default argument. The
+    # group's threads then outlive it, and one that frees a tensor while Python shuts down aborts the process.
+    import torch.distributed.nn  # noqa: F401
+
     backend = _claim_device(choose_device(device))
     usual_ending = signal.signal(signal.SIGTERM, _give_up)
     with _noticing_losses():
         distributed.init_process_group(backend, timeout=_PATIENCE)
-    _current = Ranks(distributed.get_rank(), distributed.get_world_size())
+    _current, is_finished = Ranks(distributed.get_rank(), distributed.get_world_size()), False
     try:
         yield _current
         _current.gathered(None)
-        distributed.destroy_process_group()
+        is_finished = True
     finally:
+        if is_finished or backend == "gloo":  # After a failure, NCCL would wait for the other ranks.
+            distributed.destroy_process_group()
         _current = ALONE
         signal.signal(signal.SIGTERM, usual_ending)
 

@@ -1,5 +1,6 @@
 import contextlib
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -80,6 +81,31 @@ def test_an_evaluation_on_two_ranks_gives_the_same_rows(toy, toy_run, monkeypatc
     assert rows == relc_json(*command)
     monkeypatch.setattr("relmodel.energy.model.EnergyModel._energies", None)
     assert rows == relc_json(*command, "--out", "report")
+
+
+THREADS_OF_A_JOB = """
+import contextlib, pathlib, sys, torch
+from relmodel.training.ranks import joined
+
+def threads():
+    return sum("gloo" in name.read_text() for name in pathlib.Path("/proc/self/task").glob("*/comm"))
+
+with contextlib.suppress(KeyError), joined("cpu") as ranks:
+    torch.optim.Adam([torch.zeros(1)])
+    print(ranks.gathered(threads())[0])
+    if sys.argv[1] == "fails":
+        raise KeyError
+print(threads())
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Threads are listed by /proc.")
+@pytest.mark.parametrize("ending", ["ends", "fails"])
+def test_no_thread_of_a_job_is_left_to_abort_the_exit(ending):
+    with two_ranks("-c", THREADS_OF_A_JOB, ending) as ranks:
+        for rank in ranks:
+            during, after = map(int, finish(rank)[0].split())
+            assert during > after == 0
 
 
 def test_the_library_leaves_a_users_own_job_alone(toy, monkeypatch):
