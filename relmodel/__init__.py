@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING
 from datagen.core.lazy import lazy_names
 
 if TYPE_CHECKING:
+    from relmodel.api.load import load
+    from relmodel.api.train import train
+    from relmodel.core.model import Model
     from relmodel.evaluation.evaluate import evaluate
-    from relmodel.launch import train
-    from relmodel.loading import load
-    from relmodel.model import Model
 
 __all__ = ["Model", "evaluate", "load", "train"]
 __getattr__ = lazy_names(
     __name__,
     {
-        "Model": "model:Model",
+        "Model": "core.model:Model",
         "evaluate": "evaluation.evaluate:evaluate",
-        "load": "loading:load",
-        "train": "launch:train",
+        "load": "api.load:load",
+        "train": "api.train:train",
     },
 )

@@ -6,12 +6,12 @@ from pathlib import Path
 import click
 
 from datagen.store.dataset import open_dataset
+from relmodel.api.registry import family
 from relmodel.benchmarks.timing import survey
-from relmodel.families import family
+from relmodel.core.devices import choose_device
 from relmodel.training import presets
 from relmodel.training.batches import Batches
 from relmodel.training.corpus import Corpus
-from relmodel.training.devices import choose_device
 
 _ALL = ("cpu", "gpu", "paper")
 _PRESETS = {"grounded": _ALL[:2], "ebm": _ALL, "stylegan2": _ALL, "vctree": _ALL, "vctree-vqa": _ALL}

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from relmodel.training.run_folder import SHIPPED, WEIGHTS_NAME, RunConfig
-from relmodel.training.tensor_files import read_tensors, write_tensors
+from relmodel.core.run_folder import SHIPPED, WEIGHTS_NAME, RunConfig
+from relmodel.core.tensor_files import read_tensors, write_tensors
 
 
 @click.command()

@@ -18,16 +18,16 @@ from PIL import Image
 import datagen
 import relmodel
 from datagen import RelcError
-from datagen.core.logic import require_possible
-from datagen.core.open_words import with_nouns
-from datagen.core.parser import known_words, parse
 from datagen.core.settings import from_plain, to_plain
 from datagen.core.vocabulary import CLEVR_WORDS
 from datagen.formats.convert import export_data, import_data
+from datagen.language.logic import require_possible
+from datagen.language.open_words import with_nouns
+from datagen.language.parser import known_words, parse
 from datagen.worlds.catalog import WORLDS, load_config
 from datagen.worlds.config import WorldConfig
-from relmodel.families import family
-from relmodel.kinds import JUDGES, PARSERS, SAMPLERS
+from relmodel.api.registry import family
+from relmodel.core.kinds import JUDGES, PARSERS, SAMPLERS
 from support.commands import ROOT, refusal
 from support.vqa_files import vqa_files
 

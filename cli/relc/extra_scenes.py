@@ -14,7 +14,7 @@ from datagen.store.manifest import MANIFEST_NAME, Manifest
 from datagen.worlds.catalog import load_config
 from datagen.worlds.recipe import Output, Recipe
 from relc.output import note, watching
-from relmodel.evaluation.judges.seating import LEAST_SIDE
+from relmodel.api.judge_selection import LEAST_SIDE
 from relmodel.evaluation.plan import Plan
 from relmodel.evaluation.tasks import TASKS, ZERO_SHOT_TASK, ZERO_SHOT_WORLD
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from datagen.core.errors import RelcError, UnknownWord
-from relmodel.kinds import ANSWERER, PARSERS, SAMPLERS
-from relmodel.loading import load, shipped_models_that_know, shipped_run, usual_run
-from relmodel.parser.answering.model import AnsweringParser
-from relmodel.parser.model import Parser
-from relmodel.sampler import Sampler
-from relmodel.training.devices import choose_device
+from relmodel.api.load import load, shipped_models_that_know, shipped_run, usual_run
+from relmodel.core.devices import choose_device
+from relmodel.core.kinds import ANSWERER, PARSERS, SAMPLERS
+from relmodel.core.sampler import Sampler
+from relmodel.models.vctree.answering.model import AnsweringParser
+from relmodel.models.vctree.model import Parser
 
 Able = TypeVar("Able")
 

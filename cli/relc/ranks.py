@@ -13,7 +13,7 @@ def on_all_ranks(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def joining(**arguments: Any) -> None:
-        from relmodel.training.ranks import joined
+        from relmodel.core.ranks import joined
 
         with joined(arguments["device"]) as ranks, ExitStack() as stack:
             if not ranks.writes:

@@ -11,12 +11,12 @@ from datagen.core.settings import require_same
 from datagen.store.dataset import Dataset, open_dataset
 from datagen.store.manifest import MANIFEST_NAME, Manifest
 from relc.output import note, watching
+from relmodel.api.reproduction.comparison import Comparison, write_report
+from relmodel.api.reproduction.recipe import Recipe
+from relmodel.api.reproduction.rows import FORMAT_VERSION, Workbench, finished_row
+from relmodel.core.devices import choose_device
+from relmodel.core.text.models import CLIP, is_clip, text_model
 from relmodel.evaluation.quality import feature_network
-from relmodel.reproduction.comparison import Comparison, write_report
-from relmodel.reproduction.recipe import Recipe
-from relmodel.reproduction.rows import FORMAT_VERSION, Workbench, finished_row
-from relmodel.text.models import CLIP, is_clip, text_model
-from relmodel.training.devices import choose_device
 from relmodel.training.loop import has_checkpoint
 
 _WORLDS = ("clevr", "igibson")

@@ -1,1 +1,1 @@
-"""Pure data: words, scenes, relations and descriptions. Nothing here renders, simulates or learns."""
+"""Pure data: words, predicates and scenes. Nothing here renders, simulates or learns."""

@@ -10,15 +10,15 @@ from pathlib import Path
 
 import numpy as np
 
-from datagen.core.description import Description
 from datagen.core.errors import RelcError, require, require_choice
 from datagen.core.files import inside, is_file
-from datagen.core.open_words import with_nouns
-from datagen.core.parser import parse, require_text
 from datagen.core.scene import SceneObject
 from datagen.core.vocabulary import ATTRIBUTES, CLEVR_WORDS, PREDICATES, SPLITS, Vocabulary, tidy
 from datagen.formats.caption_files import SUFFIXES, Line, read_lines
 from datagen.formats.importing import COMMON_ATTRIBUTES, Record, Skip, Source, picture_file
+from datagen.language.description import Description
+from datagen.language.open_words import with_nouns
+from datagen.language.parser import parse, require_text
 from datagen.store.shards import checksum
 
 _SPLIT_NAMES = {name: name for name in SPLITS} | {"": "train", "training": "train", "valid": "val", "validation": "val"}

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from datagen.core.description import caption
 from datagen.core.errors import RelcError, require
 from datagen.core.files import is_file
 from datagen.core.geometry import RelationRules
@@ -18,6 +17,7 @@ from datagen.core.progress import Progress
 from datagen.core.questions import Question
 from datagen.core.scene import Directions, Relation, SceneObject
 from datagen.core.vocabulary import Vocabulary
+from datagen.language.description import caption
 from datagen.store.dataset import Dataset, open_dataset
 from datagen.store.manifest import Manifest
 from datagen.store.rows import Labels, Row

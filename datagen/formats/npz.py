@@ -15,7 +15,6 @@ from typing import IO
 import numpy as np
 from numpy.lib import format as npy
 
-from datagen.core.description import caption
 from datagen.core.errors import RelcError, require, require_choice
 from datagen.core.files import replacing
 from datagen.core.pictures import MAX_PIXELS, encode, read_picture
@@ -23,6 +22,7 @@ from datagen.core.progress import Progress
 from datagen.formats.exporting import Tally, export_folder
 from datagen.formats.importing import Record, Source
 from datagen.formats.npz_codes import CODES, Codes, Stated, scene_of
+from datagen.language.description import caption
 from datagen.store.dataset import Dataset, Split
 from datagen.store.rows import Labels
 from datagen.store.shards import checksum

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from datagen.core.description import caption
 from datagen.core.pictures import encode, mask_extent
-from datagen.core.questioning import pose
 from datagen.core.scene import Scene
+from datagen.language.description import caption
+from datagen.language.questioning import pose
 from datagen.render import cycles_engine
 from datagen.render.renderer import REFERENCE_BOUNCES, REFERENCE_SAMPLES, Picture, Renderer
 from datagen.store.rows import Labels, Row

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from datagen.core.description import Phrase
 from datagen.core.pictures import captioned, tile
 from datagen.core.progress import Progress, unwatched
 from datagen.core.vocabulary import ATTRIBUTES
+from datagen.language.description import Phrase
 from datagen.store.dataset import Dataset
 from datagen.store.rows import Sample
 

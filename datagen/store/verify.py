@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
-
-from datagen.core.description import caption
 from datagen.core.errors import RelcError
 from datagen.core.geometry import derive_relations
 from datagen.core.pictures import mask_extent
 from datagen.core.progress import Progress, unwatched
 from datagen.core.vocabulary import ATTRIBUTES
+from datagen.language.description import caption
 from datagen.store.manifest import Manifest
 from datagen.store.rows import Labels, Sample
 from datagen.store.shards import read_rows
@@ -56,8 +54,7 @@ def _label_faults(labels: Labels, manifest: Manifest) -> Iterator[str]:
         yield "a relation names an unknown object or predicate"
         return
     if manifest.rules and labels.directions:
-        positions = np.array([thing.position for thing in objects])
-        derived = derive_relations(positions, labels.directions, manifest.rules, vocabulary.predicates)
+        derived = derive_relations(objects, labels.directions, manifest.rules, vocabulary)
         if differing := sorted(set(derived) ^ set(relations)):
             yield f"the relation {tuple(differing[0])} {'is missing' if differing[0] in derived else 'is not true'}"
     choices = range(max(1, len(relations) or len(objects)))

@@ -6,10 +6,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from datagen.core.description import Phrase
 from datagen.core.errors import require
-from datagen.core.logic import ordered_pairs, stacks
 from datagen.core.scene import Relation, SceneObject, as_vector
+from datagen.language.description import Phrase
+from datagen.language.logic import ordered_pairs, stacks
 from datagen.worlds.recipe import Recipe
 from datagen.worlds.rejection import Rejected
 

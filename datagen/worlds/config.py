@@ -6,12 +6,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
-from datagen.core.description import Phrase
 from datagen.core.errors import require, require_choice, require_range
 from datagen.core.geometry import RelationRules
-from datagen.core.parser import split_words
 from datagen.core.scene import Vector
 from datagen.core.vocabulary import ATTRIBUTES, INVERSE, PREDICATES, Vocabulary
+from datagen.language.description import Phrase
+from datagen.language.parser import split_words
 
 MAX_OBJECTS = 64
 Color = tuple[int, int, int]  # sRGB, 0 to 255.

@@ -6,12 +6,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from datagen.core.description import Description, Phrase
 from datagen.core.errors import require, require_choice, require_range
-from datagen.core.logic import require_possible, stacks
 from datagen.core.mesh import Mesh
-from datagen.core.parser import parse
 from datagen.core.settings import from_plain, to_plain
+from datagen.language.description import Description, Phrase
+from datagen.language.logic import require_possible, stacks
+from datagen.language.parser import parse
 from datagen.worlds.config import WorldConfig
 from datagen.worlds.designs import assemble, shipped_designs
 from datagen.worlds.mesh_files import SUFFIXES, read_mesh, restore_meshes

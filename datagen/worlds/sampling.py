@@ -63,7 +63,7 @@ def _lay_out(recipe: Recipe, cast: Cast, rng: np.random.Generator) -> Scene:
             raise Rejected("out of frame")
 
     positions = np.array([thing.position for thing in objects])
-    relations = derive_relations(positions, camera.directions, world.rules, world.predicates)
+    relations = derive_relations(objects, camera.directions, world.rules, world.vocabulary)
     if not set(cast.wanted) <= set(relations) or set(cast.denied) & set(relations):
         raise Rejected("where fails")
     centers = camera.project(positions, world.size)

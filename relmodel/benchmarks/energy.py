@@ -7,12 +7,12 @@ import torch
 from datagen.core.vocabulary import CLEVR_WORDS
 from relmodel.benchmarks import plain, subjects
 from relmodel.benchmarks.timing import Row, Stopwatch, Work
-from relmodel.energy.frozen import FrozenNetwork
-from relmodel.energy.langevin import Langevin
-from relmodel.energy.learner import EnergyLearner
-from relmodel.energy.network import EnergyNetwork
-from relmodel.energy.settings import EnergySettings
-from relmodel.training.randomness import Draws
+from relmodel.core.randomness import RandomGenerator
+from relmodel.models.ebm.frozen import FrozenNetwork
+from relmodel.models.ebm.langevin import Langevin
+from relmodel.models.ebm.learner import EnergyLearner
+from relmodel.models.ebm.network import EnergyNetwork
+from relmodel.models.ebm.settings import EnergySettings
 
 _RELATIONS = 3
 _GPU_CHAINS, _GPU_STEPS = 10, 10
@@ -23,12 +23,12 @@ def bench_langevin(watch: Stopwatch) -> list[Row]:
     """On the CPU, of one chain."""
     settings, device, clauses = subjects.paper_settings(), watch.device, subjects.clauses(_RELATIONS)
     count, steps = (1, 1) if device.type == "cpu" else (_GPU_CHAINS, _GPU_STEPS)
-    network, draws = settings.new_network(CLEVR_WORDS).to(device).eval(), Draws(0, device)
-    frozen, starts = FrozenNetwork(network), settings.chains.fresh(count, network.mean_image, draws)
+    network, rng = settings.new_network(CLEVR_WORDS).to(device).eval(), RandomGenerator(0, device)
+    frozen, starts = FrozenNetwork(network), settings.chains.fresh(count, network.mean_image, rng)
     frozen.compile_at_once()
     energy, langevin = frozen.given(clauses * count), _langevin(settings, _RELATIONS)
-    ours = Work(lambda: langevin.run(energy, starts, steps, draws), steps)
-    baseline = Work(lambda: langevin.run(plain.summed(network, clauses), starts, steps, draws), steps)
+    ours = Work(lambda: langevin.run(energy, starts, steps, rng), steps)
+    baseline = Work(lambda: langevin.run(plain.summed(network, clauses), starts, steps, rng), steps)
     facts = {"relations": _RELATIONS, "batch_size": count, "image_size": settings.image_size}
     return [watch.race("langevin", "s/step", ours, baseline) | facts]
 
@@ -48,9 +48,9 @@ def bench_train(watch: Stopwatch) -> list[Row]:
 
 def plain_picture(settings: EnergySettings, network: EnergyNetwork, relations: int) -> Work:
     """One step of one picture, of the few hundred that it takes."""
-    draws, energy = Draws(0, network.mean_image.device), plain.summed(network, subjects.clauses(relations))
+    rng, energy = RandomGenerator(0, network.mean_image.device), plain.summed(network, subjects.clauses(relations))
     start, langevin = torch.rand_like(network.mean_image)[None], _langevin(settings, relations)
-    return Work(lambda: langevin.step(energy, start, draws), 1 / settings.sampling.steps)
+    return Work(lambda: langevin.step(energy, start, rng), 1 / settings.sampling.steps)
 
 
 def _langevin(settings: EnergySettings, relations: int) -> Langevin:

@@ -3,10 +3,10 @@
 from functools import partial
 
 from datagen.core.vocabulary import CLEVR_WORDS
+from relmodel.api.load import load
 from relmodel.benchmarks import subjects
 from relmodel.benchmarks.energy import plain_picture
 from relmodel.benchmarks.timing import Row, Stopwatch, Work
-from relmodel.loading import load
 
 _RELATIONS = (3, 1, 8)  # The headline first.
 _BATCH, _GPU_BATCH = 16, 512

@@ -13,16 +13,16 @@ from torch import Tensor, nn
 from torchvision.transforms.v2 import functional as transforms
 
 from datagen.core.vocabulary import Vocabulary
-from relmodel.energy import augmentation, losses
-from relmodel.energy.augmentation import Augmentation
-from relmodel.energy.blocks import ConditionalBlock, DownBlock
-from relmodel.energy.langevin import Langevin
-from relmodel.energy.learner import NEIGHBOURS
-from relmodel.energy.network import Energy, EnergyNetwork, Tower
-from relmodel.energy.settings import EnergySettings
+from relmodel.core.randomness import RandomGenerator
+from relmodel.models.ebm import augmentation, losses
+from relmodel.models.ebm.augmentation import Augmentation
+from relmodel.models.ebm.blocks import ConditionalBlock, DownBlock
+from relmodel.models.ebm.langevin import Langevin
+from relmodel.models.ebm.learner import NEIGHBOURS
+from relmodel.models.ebm.network import Energy, EnergyNetwork, Tower
+from relmodel.models.ebm.settings import EnergySettings
 from relmodel.training.batches import Batch, to_images, to_picture
 from relmodel.training.clauses import Term
-from relmodel.training.randomness import Draws
 
 
 def energies(network: EnergyNetwork, images: Tensor, clauses: Sequence[Term]) -> Tensor:
@@ -69,11 +69,11 @@ class PlainLearner:
         self._buffer = list[np.ndarray]()
 
     def learn(self, batch: Batch, seed: int) -> float:
-        settings, chains, rng, draws = (
+        settings, chains, rng, torch_rng = (
             self._settings,
             self._settings.chains,
             random.Random(seed),
-            Draws(seed, self._device),
+            RandomGenerator(seed, self._device),
         )
         clauses = [self._network.encoder.true_term(scene, settings.dropout, rng) for scene in batch.scenes]
         langevin, known = Langevin(chains.step_size, chains.noise), self._buffer or batch.pictures
@@ -85,8 +85,8 @@ class PlainLearner:
             augmented(image, settings.augmentation, [rng.random() for _ in range(augmentation.NUMBERS)])
             for image in to_images(rng.choices(known, k=chains.count))
         ]
-        samples = langevin.run(energy, torch.stack(starts).to(self._device), chains.steps - 1, draws)
-        samples = langevin.step(energy, samples, draws, differentiable=True)
+        samples = langevin.run(energy, torch.stack(starts).to(self._device), chains.steps - 1, torch_rng)
+        samples = langevin.step(energy, samples, torch_rng, differentiable=True)
         sampled = energy(detached := samples.detach().requires_grad_())
         loss = losses.contrastive_divergence(energy(to_images(batch.pictures).to(self._device)), sampled, 1.0)
         loss = loss + losses.energy_under_frozen_weights(sampled, detached, samples)

@@ -5,13 +5,13 @@ from functools import partial
 
 import torch
 
-from datagen.core.description import Description, Worded
-from datagen.core.parser import parse
 from datagen.core.vocabulary import CLEVR_WORDS
+from datagen.language.description import Description, Worded
+from datagen.language.parser import parse
+from relmodel.api.load import load
 from relmodel.benchmarks import plain, subjects
 from relmodel.benchmarks.timing import Row, Stopwatch, Work
-from relmodel.energy.model import EnergyModel
-from relmodel.loading import load
+from relmodel.models.ebm.model import EnergyModel
 
 _RELATIONS = 3
 

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from datagen.core.description import Clause
-from datagen.core.parser import parse
 from datagen.core.scene import Relation, SceneObject
 from datagen.core.vocabulary import CLEVR_WORDS
+from datagen.language.description import Clause
+from datagen.language.parser import parse
 from datagen.store.rows import Labels
-from relmodel.energy.settings import EnergySettings
-from relmodel.kinds import EBM
+from relmodel.core.kinds import EBM
+from relmodel.core.run_folder import PRETRAINED
+from relmodel.models.ebm.settings import EnergySettings
 from relmodel.training import presets
 from relmodel.training.batches import Batch
-from relmodel.training.run_folder import PRETRAINED
 
 SHIPPED_RUN = f"{PRETRAINED}clevr"
 _RELATIONS = (

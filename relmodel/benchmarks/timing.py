@@ -14,7 +14,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.flop_counter import flop_registry
 
 from datagen.core.progress import Progress
-from relmodel.training.devices import describe, has_bfloat16
+from relmodel.core.devices import describe, has_bfloat16
 
 Row = dict[str, Any]
 _CPU_MATRIX_SIDE, _GPU_MATRIX_SIDE = 1536, 8192

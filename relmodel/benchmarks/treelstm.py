@@ -4,10 +4,10 @@ import torch
 from torch import Tensor
 
 from relmodel.benchmarks.timing import Row, Stopwatch, Work
-from relmodel.parser.recursion import recursive
-from relmodel.parser.tree_lstm import Bidirectional, Levels
-from relmodel.parser.trees import binary, grow
-from relmodel.training.randomness import Draws
+from relmodel.core.randomness import RandomGenerator
+from relmodel.models.vctree.recursion import recursive
+from relmodel.models.vctree.tree_lstm import Bidirectional, Levels
+from relmodel.models.vctree.trees import binary, grow
 
 _SCENES, _OBJECTS = 64, 10
 _WIDTHS = {"cpu": 128, "paper": 512}  # By preset.
@@ -22,10 +22,10 @@ def bench_treelstm(watch: Stopwatch) -> list[Row]:
 
 
 def _works(width: int, device: torch.device) -> tuple[Work, Work]:
-    draws, present = Draws(0, device), torch.ones(_SCENES, _OBJECTS, dtype=torch.bool, device=device)
-    scores = draws.uniform((_SCENES, _OBJECTS, _OBJECTS))
+    rng, present = RandomGenerator(0, device), torch.ones(_SCENES, _OBJECTS, dtype=torch.bool, device=device)
+    scores = rng.uniform((_SCENES, _OBJECTS, _OBJECTS))
     forest = binary(grow(scores + scores.mT, present), present)
-    lstm, inputs = Bidirectional(width, width, True, True).to(device), draws.normal((_SCENES * _OBJECTS, width))
+    lstm, inputs = Bidirectional(width, width, True, True).to(device), rng.normal((_SCENES * _OBJECTS, width))
 
     def differentiate(outputs: Tensor) -> None:
         torch.autograd.grad(outputs.square().sum(), list(lstm.parameters()))

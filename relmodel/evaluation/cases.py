@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from datagen.core.description import Description
 from datagen.core.pictures import read_picture
 from datagen.core.scene import Relation
 from datagen.core.vocabulary import INVERSE
+from datagen.language.description import Description
 from datagen.store.rows import Labels
 from relmodel.evaluation.statements import Truth
 

@@ -9,16 +9,16 @@ from typing import Any
 
 from datagen.core.errors import RelcError
 from datagen.core.progress import Progress
+from relmodel.core.devices import choose_device
+from relmodel.core.ranks import Ranks
 from relmodel.evaluation.cases import Case
 from relmodel.evaluation.contestant import Contestant
-from relmodel.evaluation.judges.panel import Panel
+from relmodel.evaluation.panel import Panel
 from relmodel.evaluation.plan import Cell, Plan
 from relmodel.evaluation.rates import figure
 from relmodel.evaluation.sharing import Errand, share_out
 from relmodel.evaluation.tasks import CONTROLS, TASKS
 from relmodel.evaluation.trial import Example, Scores, Trial
-from relmodel.training.devices import choose_device
-from relmodel.training.ranks import Ranks
 
 REAL = "real scenes"  # Stands in the table where a run would, beside the controls.
 _SAMPLING_SECONDS = 900  # For one model, unless --n is given.

@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from datagen.core.description import Description, Worded
 from datagen.core.errors import require
 from datagen.core.pictures import encode, read_picture
 from datagen.core.vocabulary import Vocabulary
+from datagen.language.description import Description, Worded
+from relmodel.core.model import Model, each_picture, to_pixels
+from relmodel.core.tensor_files import checksum
+from relmodel.core.text.readers import reader_of
 from relmodel.evaluation.cases import Case
 from relmodel.evaluation.memo import Memo
-from relmodel.model import Model, each_picture, to_pixels
-from relmodel.parser.model import Parser
-from relmodel.text.readers import reader_of
+from relmodel.models.vctree.model import Parser
 from relmodel.training.learner import TrainedModel
-from relmodel.training.tensor_files import checksum
 
 MAX_DESCRIPTIONS = 10_000
 

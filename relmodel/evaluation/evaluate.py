@@ -12,15 +12,15 @@ from datagen.core.files import claim_folder, read_versioned_json, write_bytes, w
 from datagen.core.progress import Progress, unwatched
 from datagen.core.settings import require_same
 from datagen.store.dataset import Dataset, open_dataset
+from relmodel.api.judge_selection import Workshop, seat
+from relmodel.core.ranks import current_ranks
 from relmodel.evaluation.contest import Entry, compete, enter, needs_judges
 from relmodel.evaluation.contestant import Contestant
-from relmodel.evaluation.judges.panel import Panel
-from relmodel.evaluation.judges.seating import Workshop, seat
 from relmodel.evaluation.memo import Memo
+from relmodel.evaluation.panel import Panel
 from relmodel.evaluation.plan import Cell, Plan
 from relmodel.evaluation.sharing import Errand, assist, dismiss
 from relmodel.evaluation.tasks import CONTROLS
-from relmodel.training.ranks import current_ranks
 
 FORMAT_VERSION = 1
 SETTINGS_NAME, RESULTS_NAME, REPORT_NAME = "evaluation.json", "results.json", "report.html"

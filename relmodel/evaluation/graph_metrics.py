@@ -8,8 +8,8 @@ from scipy.optimize import linear_sum_assignment
 
 from datagen.core.scene import Relation, SceneObject
 from datagen.store.rows import Labels
+from relmodel.core.boxes import ious
 from relmodel.evaluation.rates import Figure, ratio
-from relmodel.parser.boxes import ious
 from relmodel.training.places import has_boxes
 
 _LEAST_IOU = 0.5

@@ -13,10 +13,10 @@ from relmodel.evaluation.cases import Case
 from relmodel.evaluation.contestant import Contestant
 from relmodel.evaluation.rates import Figure, figure, ratio
 from relmodel.evaluation.trial import Scores, Trial
-from relmodel.parser.codes import axes
-from relmodel.parser.model import Parser
-from relmodel.parser.reading import PROTOCOLS, SGDET, Reading
-from relmodel.parser.recall import first_hits, ranked_triplets
+from relmodel.models.vctree.codes import axes
+from relmodel.models.vctree.model import Parser
+from relmodel.models.vctree.reading import PROTOCOLS, SGDET, Reading
+from relmodel.models.vctree.recall import first_hits, ranked_triplets
 from relmodel.training.places import has_boxes
 
 KS = ("20", "50", "100", "true")  # The last is each scene's number of true triplets.

@@ -7,18 +7,18 @@ from functools import partial
 
 import numpy as np
 
-from datagen.core.description import Description
 from datagen.core.pictures import read_picture
 from datagen.core.scene import SceneObject, as_vector
+from datagen.language.description import Description
 from datagen.store.rows import Labels
 from relmodel.evaluation import scene_metrics
 from relmodel.evaluation.cases import Case
 from relmodel.evaluation.contestant import Contestant
-from relmodel.evaluation.judges.detector import picture_places
-from relmodel.evaluation.judges.panel import Verdict
+from relmodel.evaluation.panel import Verdict
 from relmodel.evaluation.quality import features, frechet_distance, kernel_distance
 from relmodel.evaluation.rates import Figure, figure, mean, rate
 from relmodel.evaluation.trial import Example, Scores, Trial
+from relmodel.judges.detector import picture_places
 from relmodel.training.places import view_positions
 
 _EXAMPLES = 6  # Of passes, and of failures.

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from datagen.core.errors import RelcError, require, require_choice, require_range
 from datagen.store.dataset import Dataset
+from relmodel.core.devices import choose_device
 from relmodel.evaluation import ranking_tasks
 from relmodel.evaluation.cases import Case
 from relmodel.evaluation.contestant import MAX_DESCRIPTIONS, Contestant
 from relmodel.evaluation.quality import feature_network
 from relmodel.evaluation.tasks import CONTROLS, TASKS, ZERO_SHOT_TASK, ZERO_SHOT_WORLD
-from relmodel.training.devices import choose_device
 
 USUAL_DESCRIPTIONS, MAX_RELATIONS, MAX_CANDIDATES = 500, 20, 10_000
 _NEEDS = {"parsing": "objects with boxes or centres", "questions": "questions, or the positions to make them from"}

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from datagen.core.questioning import pose
 from datagen.core.questions import Question
 from datagen.core.vocabulary import tidy
+from datagen.language.questioning import pose
 from relmodel.evaluation.cases import Case
 from relmodel.evaluation.contestant import Contestant
 from relmodel.evaluation.rates import Figure, ratio
 from relmodel.evaluation.trial import Scores, Trial
-from relmodel.parser.answering.model import AnsweringParser
+from relmodel.models.vctree.answering.model import AnsweringParser
 from relmodel.training.places import has_positions
 
 _POSED = 10  # For a scene without questions of its own.

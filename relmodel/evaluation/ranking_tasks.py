@@ -4,9 +4,9 @@ import itertools
 import statistics
 from collections.abc import Callable
 
-from datagen.core.description import Description
 from datagen.core.scene import Relation
 from datagen.core.vocabulary import INVERSE
+from datagen.language.description import Description
 from relmodel.evaluation.cases import Case
 from relmodel.evaluation.contestant import Contestant
 from relmodel.evaluation.rates import rate

@@ -7,8 +7,8 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from datagen.core.description import Phrase
 from datagen.core.pictures import encode, resize
+from datagen.language.description import Phrase
 from relc_assets import ASSETS
 from relmodel.evaluation import table
 from relmodel.evaluation.charts import accuracy_chart, data_url, recall_charts

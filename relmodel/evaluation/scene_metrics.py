@@ -8,8 +8,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist, pdist
 
-from datagen.core.description import Phrase
 from datagen.core.scene import SceneObject
+from datagen.language.description import Phrase
 
 _MISFIT = 1e6
 _LEVEL = 0.02  # Of the picture. Two true centres closer than this along an axis have no order there.

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
+from relmodel.core.ranks import Ranks
 from relmodel.evaluation.cases import Case
 from relmodel.evaluation.memo import Memo
-from relmodel.training.ranks import Ranks
 
 _CASES_PER_ROUND = 8  # For each rank. A job that is killed loses one round at most.
 Asking = Callable[[Case], object]

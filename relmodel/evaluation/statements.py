@@ -4,12 +4,10 @@ import random
 from collections import Counter
 from collections.abc import Sequence
 
-import numpy as np
-
-from datagen.core.description import Phrase
 from datagen.core.geometry import leads
 from datagen.core.scene import Relation
 from datagen.core.vocabulary import INVERSE
+from datagen.language.description import Phrase
 from datagen.store.manifest import Manifest
 from datagen.store.rows import Labels
 
@@ -21,7 +19,7 @@ class Truth:
         self._margin = manifest.rules.margin if manifest.rules else 0.0
         self._leads = None
         if manifest.rules and scene.directions:
-            self._leads = leads(np.array([thing.position for thing in scene.objects]), scene.directions, manifest.rules)
+            self._leads = leads(scene.objects, scene.directions, manifest.rules, manifest.vocabulary)
 
     def pick(self, count: int, attributes: Sequence[str]) -> list[Relation] | None:
         """`count` clear relations on different pairs of objects that `attributes` tell from all others.

@@ -9,7 +9,7 @@ import torch
 from datagen.store.dataset import Dataset, Split
 from relmodel.evaluation.cases import Case
 from relmodel.evaluation.contestant import Contestant
-from relmodel.evaluation.judges.panel import Panel, Verdict
+from relmodel.evaluation.panel import Panel, Verdict
 from relmodel.evaluation.rates import Figure
 
 

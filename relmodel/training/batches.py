@@ -15,8 +15,8 @@ from torch import Tensor
 from datagen.core.pictures import decode, read_picture, resize
 from datagen.store.dataset import Split
 from datagen.store.rows import Labels, Row
+from relmodel.core.devices import upload
 from relmodel.training.corpus import Corpus
-from relmodel.training.devices import upload
 
 _SHARDS_PER_WINDOW = 16
 _SHARDS_KEPT, _SHARDS_KEPT_FOR_A_GPU = 32, 256  # A GPU takes scenes faster than a core reads them.

@@ -4,10 +4,10 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from datagen.core.description import Clause, Phrase
 from datagen.core.errors import require_range
-from datagen.core.logic import holds
 from datagen.core.vocabulary import ATTRIBUTES, INVERSE, Vocabulary
+from datagen.language.description import Clause, Phrase
+from datagen.language.logic import holds
 from datagen.store.rows import Labels
 
 Term = Clause | str  # What has one energy: a clause, or free text.

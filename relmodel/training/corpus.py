@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import fields
+from typing import Any
 
 from datagen.core.vocabulary import Vocabulary
 from datagen.store.dataset import Dataset
@@ -33,8 +34,13 @@ class Corpus:
     @property
     def vocabulary(self) -> Vocabulary:
         """The words of all, in the order in which they first come."""
-        words = [[getattr(each.vocabulary, field.name) for each in self.sets] for field in fields(Vocabulary)]
-        return Vocabulary(*(tuple(dict.fromkeys(word for own in lists for word in own)) for lists in words))
+        merged: dict[str, Any] = {
+            field.name: tuple(
+                dict.fromkeys(word for each in self.sets for word in getattr(each.vocabulary, field.name))
+            )
+            for field in fields(Vocabulary)
+        }
+        return Vocabulary(**merged)
 
     @property
     def fingerprint(self) -> str:

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from datagen.core.vocabulary import Vocabulary
-from relmodel.model import Model
+from relmodel.core.model import Model
+from relmodel.core.ranks import ALONE, Ranks
 from relmodel.training.batches import Batch, Batches
 from relmodel.training.corpus import Corpus
-from relmodel.training.ranks import ALONE, Ranks
 
 
 class Learner(nn.Module):

@@ -12,13 +12,13 @@ import torch
 
 from datagen.core.errors import RelcError
 from datagen.core.progress import Progress
-from relmodel.training import run_folder
+from relmodel.core import run_folder
+from relmodel.core.randomness import mixed_seed
+from relmodel.core.run_folder import STATE_NAME, WEIGHTS_NAME, Position
 from relmodel.training.batches import Batches
 from relmodel.training.learner import Learner, TrainedModel
 from relmodel.training.monitor import Monitor
 from relmodel.training.presets import Schedule
-from relmodel.training.randomness import mixed_seed
-from relmodel.training.run_folder import STATE_NAME, WEIGHTS_NAME, Position
 
 _DIVERGED_LOSS = 1e6
 _log = logging.getLogger("relc")

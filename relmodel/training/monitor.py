@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from torch.utils.tensorboard import SummaryWriter
 
-from datagen.core.description import Worded, one_statement
 from datagen.core.pictures import captioned, resize, tile, write_picture
+from datagen.language.description import Worded, one_statement
 from datagen.store.dataset import Split
-from relmodel.model import Model
+from relmodel.core.model import Model
 
 _STEPS_PER_POINT = 10
 _DESCRIPTIONS, _SAMPLES_PER_DESCRIPTION, _CELL_WIDTH = 6, 4, 128

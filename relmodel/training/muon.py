@@ -9,7 +9,7 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
-from relmodel.training.devices import fast_precision
+from relmodel.core.devices import fast_precision
 
 _QUINTIC, _ITERATIONS = (3.4445, -4.7750, 2.0315), 4
 _MOMENTUM = 0.9

@@ -32,7 +32,7 @@ class Schedule:
 
 
 @dataclass(frozen=True)
-class Course:
+class TrainingPlan:
     """What is trained, how, and for how long."""
 
     model: str
@@ -49,7 +49,7 @@ def resolve(
     changes: Mapping[str, Any],
     source: str | Path | None = None,
     shared: str | None = None,
-) -> Course:
+) -> TrainingPlan:
     """`source` is the file that `changes` came from, and `shared` the model whose presets this one takes."""
     presets = read_toml(ASSETS / "presets" / f"{shared or model}.toml")
     require_choice("preset", preset, presets)
@@ -62,6 +62,6 @@ def resolve(
     try:
         schedule = from_plain(Schedule, table.pop("schedule", {}), "schedule")
         require(schedule.minutes or schedule.steps, "schedule needs minutes or steps.")
-        return Course(model, preset, from_plain(kind, table), schedule)
+        return TrainingPlan(model, preset, from_plain(kind, table), schedule)
     except RelcError as error:
         raise RelcError(f"{source}: {error}" if source else str(error)) from None

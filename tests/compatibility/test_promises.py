@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from datagen.store import manifest
-from relmodel.training import run_folder
+from relmodel.core import run_folder
 from support import stored_formats
 from support.commands import refusal, relc
 from support.surface import SNAPSHOT, surface

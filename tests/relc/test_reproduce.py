@@ -1,7 +1,7 @@
 import json
 from pathlib import Path
 
-from relmodel.reproduction.recipe import Recipe
+from relmodel.api.reproduction.recipe import Recipe
 from support.commands import refusal, relc
 
 

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from relmodel.benchmarks import subjects, timing
-from relmodel.energy.settings import EnergySettings
+from relmodel.models.ebm.settings import EnergySettings
 from relmodel.training import presets
 from support.commands import relc, relc_json
 

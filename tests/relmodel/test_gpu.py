@@ -9,13 +9,13 @@ import torch
 
 import relmodel
 from datagen.core.geometry import RelationRules
-from datagen.core.parser import parse
 from datagen.core.vocabulary import CLEVR_WORDS
+from datagen.language.parser import parse
+from relmodel.api.load import load_any
 from relmodel.benchmarks import plain, subjects
-from relmodel.energy.frozen import FrozenNetwork
-from relmodel.kinds import DETECTOR, JUDGES, PARSERS, SAMPLERS
-from relmodel.loading import load_any
-from relmodel.text import models
+from relmodel.core.kinds import DETECTOR, JUDGES, PARSERS, SAMPLERS
+from relmodel.core.text import models
+from relmodel.models.ebm.frozen import FrozenNetwork
 from support.squares import squares
 
 TEXT = "a red square left of a blue square"
@@ -36,7 +36,7 @@ class Letters(models.TextModel):
 @on_each_device
 @pytest.mark.parametrize("model", [*SAMPLERS, *PARSERS, *JUDGES])
 def test_a_model_trains_resumes_and_agrees_with_the_cpu(monkeypatch, device, model):
-    monkeypatch.setattr("relmodel.text.bank.text_model", lambda *_: Letters())
+    monkeypatch.setattr("relmodel.core.text.bank.text_model", lambda *_: Letters())
     data = squares(Path("boxed"), {"train": 40, "test": 4}, boxes=True)
     for steps in (2, 4):
         run = relmodel.train(data, "run", model=model, preset="tiny", steps=steps, device=device)

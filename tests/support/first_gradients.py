@@ -7,9 +7,9 @@ import torch
 from safetensors.torch import save_file
 
 import relmodel
-from relmodel.energy import frozen
-from relmodel.training import devices
-from relmodel.training.ranks import Ranks, joined
+from relmodel.core import devices
+from relmodel.core.ranks import Ranks, joined
+from relmodel.models.ebm import frozen
 
 
 def record(data, model, out, **options):

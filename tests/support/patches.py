@@ -4,11 +4,11 @@ import itertools
 
 import numpy as np
 
-from datagen.core.description import caption
 from datagen.core.geometry import RelationRules
 from datagen.core.pictures import encode
 from datagen.core.scene import Relation, SceneObject
 from datagen.core.vocabulary import Vocabulary
+from datagen.language.description import caption
 from datagen.store.dataset import open_dataset
 from datagen.store.manifest import Manifest
 from datagen.store.rows import Labels, Row

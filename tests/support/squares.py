@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from datagen.core.description import caption
 from datagen.core.geometry import RelationRules, derive_relations
 from datagen.core.pictures import encode
 from datagen.core.scene import Directions, SceneObject
 from datagen.core.vocabulary import Vocabulary
+from datagen.language.description import caption
 from datagen.store.dataset import open_dataset
 from datagen.store.manifest import Manifest
 from datagen.store.rows import Labels, Row
@@ -48,8 +48,7 @@ def _row(index, vocabulary, rng, boxes):
         objects.append(
             SceneObject("square", color=color, box=(x, y, x + SQUARE, y + SQUARE) if boxes else None, **place)
         )
-    positions = [thing.position for thing in objects]
-    relations = derive_relations(positions, DIRECTIONS, RelationRules(), vocabulary.predicates)
+    relations = derive_relations(objects, DIRECTIONS, RelationRules(), vocabulary)
     labels = Labels(
         id=index,
         name=f"{index}.png",

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import datagen
 import relmodel
-from relmodel.kinds import ANSWERER
+from relmodel.core.kinds import ANSWERER
 
 TEXT = "a red cube left of a blue sphere"
 # Narrower than the tiny presets, since they are kept for good.

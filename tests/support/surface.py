@@ -13,10 +13,10 @@ from datagen.store.dataset import Dataset, Split
 from datagen.store.rows import Sample
 from relc.main import main
 from relc_assets import ASSETS
+from relmodel.api.registry import family
+from relmodel.core.kinds import JUDGES, PARSERS, SAMPLERS
+from relmodel.core.run_folder import shipped_runs
 from relmodel.evaluation.tasks import TASKS
-from relmodel.families import family
-from relmodel.kinds import JUDGES, PARSERS, SAMPLERS
-from relmodel.training.run_folder import shipped_runs
 
 SNAPSHOT = Path(__file__).parents[1] / "compatibility" / "surface.txt"
 

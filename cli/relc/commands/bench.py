@@ -77,7 +77,7 @@ def _datagen(n: int, progress: Progress) -> list[_Row]:
 def _network(name: str, n: int, device: str, progress: Progress) -> list[_Row]:
     from relmodel.benchmarks import energy, generate, retrieve, treelstm
     from relmodel.benchmarks.timing import Stopwatch
-    from relmodel.training.devices import choose_device
+    from relmodel.core.devices import choose_device
 
     benchmark = {
         "langevin": energy.bench_langevin,

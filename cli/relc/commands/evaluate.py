@@ -57,12 +57,12 @@ def command(
       relc eval --images pictures
     """
     from relc.extra_scenes import judge_scenes
+    from relmodel.api.judge_selection import Workshop
+    from relmodel.core.ranks import current_ranks
     from relmodel.evaluation import table
     from relmodel.evaluation.evaluate import REPORT_NAME, compare
-    from relmodel.evaluation.judges.seating import Workshop
     from relmodel.evaluation.plan import Plan
     from relmodel.evaluation.tasks import CONTROLS, ZERO_SHOT_TASK
-    from relmodel.training.ranks import current_ranks
 
     tasks = tuple(name.lower() for name in tasks)
     require(not zero_shot or set(tasks) <= {ZERO_SHOT_TASK}, "--zero-shot runs that task alone. Drop it, or --task.")
@@ -111,9 +111,9 @@ def command(
 
 def _contestants(runs: Any, data: Path | None, plan: "Plan") -> tuple[list["Contestant"], Path]:
     """The runs' models, and the data set that they meet on."""
+    from relmodel.api.load import load, usual_run
+    from relmodel.core.run_folder import RunConfig, locate
     from relmodel.evaluation.contestant import Contestant
-    from relmodel.loading import load, usual_run
-    from relmodel.training.run_folder import RunConfig, locate
 
     names = list(dict.fromkeys(run or usual_run(_kinds_for(plan.tasks)) for run in runs))
     contestants = [Contestant(name, load(name, plan.device)) for name in names]
@@ -124,7 +124,7 @@ def _contestants(runs: Any, data: Path | None, plan: "Plan") -> tuple[list["Cont
 
 
 def _kinds_for(tasks: Sequence[str]) -> Sequence[str]:
-    from relmodel.kinds import ANSWERER, PARSERS, SAMPLERS
+    from relmodel.core.kinds import ANSWERER, PARSERS, SAMPLERS
 
     if not tasks:
         return (*SAMPLERS, *PARSERS)

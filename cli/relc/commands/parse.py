@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from datagen.core.description import Phrase
+from datagen.language.description import Phrase
 from relc import options
 from relc.output import note, print_json, print_table
 

@@ -28,8 +28,8 @@ def command(runs: tuple[str, ...], data: Path | None, host: str, port: int, devi
     from datagen.store.dataset import open_dataset
     from relc.playground.actions import Actions
     from relc.playground.server import serve
-    from relmodel.kinds import SAMPLERS
-    from relmodel.loading import shipped_samplers, usual_run
+    from relmodel.api.load import shipped_samplers, usual_run
+    from relmodel.core.kinds import SAMPLERS
 
     scenes = open_dataset(data or _USUAL_DATA) if data or _USUAL_DATA.exists() else None
     actions = Actions(list(dict.fromkeys([*(runs or [usual_run(SAMPLERS)]), *shipped_samplers()])), scenes, device)

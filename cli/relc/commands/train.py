@@ -38,7 +38,7 @@ def command(**arguments: Any) -> None:
       relc train --data data/clevr --minutes 10
       torchrun --nproc-per-node 4 -m relc train     # on four GPUs
     """
-    from relmodel.launch import train
+    from relmodel.api.train import train
 
     with watching("Training") as progress:
         folder = train(**arguments, progress=progress)

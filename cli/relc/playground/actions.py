@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from datagen.core.description import Description
 from datagen.core.errors import require, require_choice, require_range
 from datagen.core.geometry import RelationRules
 from datagen.core.pictures import encode, read_picture, resize
+from datagen.language.description import Description
 from datagen.store.dataset import Dataset
 from datagen.store.overview import annotated
 from datagen.worlds.catalog import WORLDS, load_config
 from relc.models import load_parser, load_sampler, require_readable
+from relmodel.api.judge_selection import shipped_judges
+from relmodel.api.load import load_any
+from relmodel.core.run_folder import RunConfig, locate
 from relmodel.evaluation.charts import data_url
-from relmodel.evaluation.judges.detector import Detector
-from relmodel.evaluation.judges.seating import shipped_judges
 from relmodel.evaluation.report import template
-from relmodel.loading import load_any
-from relmodel.training.run_folder import RunConfig, locate
+from relmodel.judges.detector import Detector
 
 MOST_PICTURES, MOST_CAPTIONS, SCENES_PER_PAGE = 16, 1000, 12
 _MOST_SIDE = 1024  # Of a picture on the page.

@@ -6,16 +6,17 @@ from hypothesis.strategies import floats
 
 from datagen import RelcError
 from datagen.core.geometry import RelationRules, derive_relations
-from datagen.core.logic import holds, require_possible
-from datagen.core.parser import parse
 from datagen.core.scene import Camera, Directions, Relation, SceneObject
 from datagen.core.vocabulary import CLEVR_WORDS, INVERSE
+from datagen.language.logic import holds, require_possible
+from datagen.language.parser import parse
 
 AXES = Directions(right=(1, 0, 0), behind=(0, 1, 0))
 
 
 def relations(*positions, directions=AXES):
-    return set(derive_relations(positions, directions, RelationRules()))
+    objects = [SceneObject(position=tuple(position)) for position in positions]
+    return set(derive_relations(objects, directions, RelationRules(), CLEVR_WORDS))
 
 
 def test_inside_the_margin_neither_holds():

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import datagen
-from datagen.core.description import Phrase
+from datagen.language.description import Phrase
 from support.commands import refusal, relc, relc_json
 
 SCENES = Path("export/scenes/CLEVR_train_scenes.json")

@@ -11,8 +11,8 @@ from scipy.optimize import linprog
 from scipy.spatial import ConvexHull
 
 from datagen import RelcError
-from datagen.core.description import Phrase
-from datagen.core.logic import holds
+from datagen.language.description import Phrase
+from datagen.language.logic import holds
 from datagen.worlds import settling
 from datagen.worlds.catalog import load_config
 from datagen.worlds.recipe import Output, Recipe

@@ -7,15 +7,15 @@ from PIL import Image, ImageFilter
 
 import datagen
 import relmodel
-from datagen.core.description import Description, Phrase, Statement
 from datagen.core.pictures import resize
+from datagen.language.description import Description, Phrase, Statement
 from datagen.store.manifest import Manifest
 from datagen.worlds.catalog import load_config
 from datagen.worlds.recipe import Recipe
-from relmodel.evaluation.judges.seating import Workshop, seat
+from relmodel.api.judge_selection import Workshop, seat
+from relmodel.api.load import usual_run
+from relmodel.core.run_folder import RunConfig, shipped_runs
 from relmodel.evaluation.tasks import TASKS
-from relmodel.loading import usual_run
-from relmodel.training.run_folder import RunConfig, shipped_runs
 from support.commands import ROOT, relc, relc_json
 from support.squares import squares
 

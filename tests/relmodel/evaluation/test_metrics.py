@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from datagen.core.description import Phrase
 from datagen.core.scene import SceneObject
+from datagen.language.description import Phrase
 from relmodel.evaluation.quality import frechet_distance, kernel_distance
 from relmodel.evaluation.rates import mean, rate
 from relmodel.evaluation.scene_metrics import layout_spread, match, preserved, relational_similarity

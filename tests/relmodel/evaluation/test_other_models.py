@@ -11,16 +11,16 @@ from PIL import Image
 
 import relmodel
 from datagen import RelcError
-from datagen.core.description import Description, Phrase, Statement
 from datagen.core.pictures import write_picture
-from relmodel.energy.model import EnergyModel
+from datagen.language.description import Description, Phrase, Statement
 from relmodel.evaluation import contest
 from relmodel.evaluation.contest import Outcome
-from relmodel.evaluation.judges.panel import Verdict
+from relmodel.evaluation.panel import Verdict
 from relmodel.evaluation.quality import feature_network
 from relmodel.evaluation.report import render_report
 from relmodel.evaluation.tasks import TASKS
 from relmodel.evaluation.trial import Example
+from relmodel.models.ebm.model import EnergyModel
 from support.commands import refusal, relc, relc_json
 
 

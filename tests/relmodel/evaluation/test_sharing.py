@@ -5,13 +5,13 @@ from types import SimpleNamespace
 import pytest
 
 import relmodel
+from relmodel.api.judge_selection import Workshop, seat
+from relmodel.core.devices import choose_device
 from relmodel.evaluation.contestant import Contestant
-from relmodel.evaluation.judges.seating import Workshop, seat
 from relmodel.evaluation.memo import Memo
 from relmodel.evaluation.sharing import Errand, assist, dismiss, share_out
 from relmodel.evaluation.tasks import TASKS
 from relmodel.evaluation.trial import Trial
-from relmodel.training.devices import choose_device
 
 
 @pytest.mark.parametrize("name", [name for name, task in TASKS.items() if task.ask and name != "quality"])

@@ -3,8 +3,8 @@ import pytest
 
 import relmodel
 from datagen import RelcError
-from datagen.core.logic import holds, require_possible
-from datagen.core.parser import parse
+from datagen.language.logic import holds, require_possible
+from datagen.language.parser import parse
 from relmodel.evaluation.ranking_tasks import false_descriptions
 from relmodel.evaluation.tasks import TASKS
 

@@ -6,12 +6,12 @@ import pytest
 import torch
 
 import relmodel
-from datagen.core.open_words import with_nouns
-from datagen.core.parser import parse
 from datagen.core.vocabulary import CLEVR_WORDS
-from relmodel.text import models
-from relmodel.text.bank import TextBank, TextSettings
-from relmodel.text.nearest import WordReader
+from datagen.language.open_words import with_nouns
+from datagen.language.parser import parse
+from relmodel.core.text import models
+from relmodel.core.text.bank import TextBank, TextSettings
+from relmodel.core.text.nearest import WordReader
 from support.commands import refusal, relc
 
 CPU = torch.device("cpu")
@@ -82,7 +82,7 @@ def test_the_grounded_model_puts_unknown_words_into_its_own(toy, clip, monkeypat
             groups = [("red", "crimson"), ("blue", "azure"), ("green",), ("square", "box")]
             return torch.tensor([[float(any(word in text for word in group)) for group in groups] for text in texts])
 
-    monkeypatch.setattr("relmodel.text.bank.text_model", lambda *_: Thesaurus())
+    monkeypatch.setattr("relmodel.core.text.bank.text_model", lambda *_: Thesaurus())
     train(toy.path, "clip", clip, model="grounded")
     model, picture = relmodel.load("runs/a"), toy["test"][0].image
     theirs, ours = "a crimson box left of an azure thing", "a red square left of a blue object"

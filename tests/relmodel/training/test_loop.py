@@ -6,9 +6,9 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import relmodel
+from relmodel.core.run_folder import RunConfig
+from relmodel.core.tensor_files import read_tensors
 from relmodel.training.batches import Batches
-from relmodel.training.run_folder import RunConfig
-from relmodel.training.tensor_files import read_tensors
 from support.commands import refusal, relc, start, wait_until
 from support.patches import patches
 

@@ -8,8 +8,8 @@ import torch
 from safetensors.torch import load_file
 
 import relmodel
+from relmodel.core.tensor_files import read_tensors
 from relmodel.training.batches import Batches
-from relmodel.training.tensor_files import read_tensors
 from support import first_gradients
 from support.commands import finish, refusal, relc, relc_json, wait_until
 from support.ranks import two_ranks
@@ -79,13 +79,13 @@ def test_an_evaluation_on_two_ranks_gives_the_same_rows(toy, toy_run, monkeypatc
         rows = json.loads(finish(writer)[0])
         assert finish(other) == ("", "")
     assert rows == relc_json(*command)
-    monkeypatch.setattr("relmodel.energy.model.EnergyModel._energies", None)
+    monkeypatch.setattr("relmodel.models.ebm.model.EnergyModel._energies", None)
     assert rows == relc_json(*command, "--out", "report")
 
 
 THREADS_OF_A_JOB = """
 import contextlib, pathlib, sys, torch
-from relmodel.training.ranks import joined
+from relmodel.core.ranks import joined
 
 def threads():
     return sum("gloo" in name.read_text() for name in pathlib.Path("/proc/self/task").glob("*/comm"))
@@ -125,7 +125,7 @@ def test_running_out_of_memory_names_the_setting_and_keeps_the_checkpoint(toy, t
     run = copy(toy_run)
     saved = (run / "state.safetensors").read_bytes()
     for failure in (too_much, as_on_cuda):
-        monkeypatch.setattr("relmodel.energy.langevin.Langevin.step", failure)
+        monkeypatch.setattr("relmodel.models.ebm.langevin.Langevin.step", failure)
         message = refusal("train", "--data", toy.path, "--preset", "tiny", "--device", "cpu", "--out", run)
         assert "Lower batch_size and chains.count" in message
         assert (run / "state.safetensors").read_bytes() == saved

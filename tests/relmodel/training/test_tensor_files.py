@@ -3,7 +3,7 @@ from pathlib import Path
 
 import torch
 
-from relmodel.training.tensor_files import read_tensors, write_tensors
+from relmodel.core.tensor_files import read_tensors, write_tensors
 
 FILE = Path("weights.safetensors")
 

@@ -1,0 +1,1 @@
+"""Descriptions: their grammar and logic, captions and questions."""

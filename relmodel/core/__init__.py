@@ -1,0 +1,1 @@
+"""The Model interface, the run format, devices, common layers and text encoders."""

@@ -1,0 +1,56 @@
+"""What our generating models have in common: a picture follows from a description and a seed."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from datagen.core.errors import RelcError, require_range
+from datagen.core.progress import Progress, unwatched
+from datagen.language.description import Description
+from datagen.language.logic import require_possible
+from relmodel.core.model import Picture
+from relmodel.core.randomness import MAX_SEED, mixed_seed
+from relmodel.training.learner import TrainedModel
+
+MAX_PICTURES, MAX_TRIES = 10_000, 256
+
+
+class Sampler(TrainedModel):
+    def read(self, text: str) -> Description | str:
+        """What it takes the text to mean. Only a model that reads whole sentences leaves any as text."""
+        raise NotImplementedError
+
+    def _possible(self, text: str) -> Description | str:
+        if isinstance(meaning := self.read(text), Description):
+            require_possible(meaning)
+        return meaning
+
+    def sample(self, description: str, seeds: Sequence[int], progress: Progress = unwatched) -> np.ndarray:
+        """A picture for each seed."""
+        raise NotImplementedError
+
+    def film(self, description: str, seeds: Sequence[int]) -> list[np.ndarray]:
+        """The stages of `sample`, the last of which is its result."""
+        raise RelcError("Only the grounded model can film its sampling. Drop --gif, or use a run of that model.")
+
+    def explain(self, image: Picture, description: str) -> np.ndarray:
+        """A drawing of each statement's energy, and of the places in the picture that carry it."""
+        raise RelcError("Only the grounded model can explain an energy. Drop --explain, or use a run of that model.")
+
+    def generate(
+        self, description: str, n: int = 1, seed: int = 0, *, best_of: int = 1, progress: Progress = unwatched
+    ) -> np.ndarray:
+        """With `best_of`, each picture is the one of that many to which the model gives the lowest energy."""
+        return self.sample(description, self.seeds(description, n, seed, best_of, progress), progress)
+
+    def seeds(self, description: str, n: int, seed: int, best_of: int, progress: Progress = unwatched) -> list[int]:
+        """Those of `generate`'s pictures. The first try for picture i is `seed + i` itself."""
+        require_range("--n", n, 1, MAX_PICTURES)
+        require_range("--seed", seed, 0, MAX_SEED)
+        require_range("--best-of", best_of, 1, MAX_TRIES)
+        chosen = list(range(seed, seed + n))
+        for index, first in enumerate(chosen if best_of > 1 else ()):
+            progress(index, n)
+            tries = [first, *(mixed_seed(first, number) for number in range(1, best_of))]
+            chosen[index] = tries[self.energy(self.sample(description, tries), description).argmin()]
+        return chosen

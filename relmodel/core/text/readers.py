@@ -1,0 +1,102 @@
+"""The part of a network that gives text features. It has no weights; its run's bank is attached to it."""
+
+import itertools
+import math
+import random
+from collections.abc import Iterable, Iterator, Sequence
+
+import torch
+from torch import Tensor, nn
+
+from datagen.core.errors import RelcError, require
+from datagen.core.vocabulary import ATTRIBUTES, Vocabulary
+from datagen.language.description import Description, Phrase
+from datagen.language.parser import parse, require_text
+from datagen.store.rows import Labels
+from relmodel.core.text.bank import TextBank, TextSettings
+from relmodel.training.clauses import flipped_clause
+
+_MOST_COMBINATIONS = 4000
+
+
+class Reader(nn.Module):
+    whitens = True
+    bank: TextBank
+    anchor: Tensor  # Tells the device.
+
+    def __init__(self, settings: TextSettings, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        self.settings, self.vocabulary = settings, vocabulary
+        self.register_buffer("anchor", torch.zeros(()), persistent=False)
+
+    def needs(self, scenes: Iterable[Labels], previews: Sequence[str]) -> Iterator[str]:
+        """Every text that training will ask for."""
+        raise NotImplementedError
+
+    def forward(self, texts: Sequence[str]) -> Tensor:
+        return self.bank.features(texts, self.anchor.device)
+
+
+def reader_of(network: nn.Module) -> Reader | None:
+    return next((each for each in network.modules() if isinstance(each, Reader)), None)
+
+
+class PhraseReader(Reader):
+    def __init__(self, settings: TextSettings, vocabulary: Vocabulary) -> None:
+        super().__init__(settings, vocabulary)
+        self._options = [(None, *vocabulary.values(name)) for name in ATTRIBUTES]
+
+    def needs(self, scenes: Iterable[Labels], previews: Sequence[str]) -> Iterator[str]:
+        """Each object, with any of its attributes left unsaid. A small world has all its combinations too."""
+        whole = {Phrase.of(thing) for scene in scenes for thing in scene.objects}
+        whole |= {phrase for text in previews for phrase in parse(text, self.vocabulary).phrases}
+        phrases = {Phrase(*words) for each in whole for words in itertools.product(*((None, word) for word in each))}
+        if math.prod(map(len, self._options)) <= _MOST_COMBINATIONS:
+            phrases |= set(itertools.starmap(Phrase, itertools.product(*self._options)))
+        yield from map(phrase_text, phrases | {Phrase(shape=shape) for shape in self.vocabulary.shapes})
+
+    def has(self, phrase: Phrase | None) -> bool:
+        return phrase is None or phrase_text(phrase) in self.bank
+
+    def of(self, phrases: Sequence[Phrase]) -> Tensor:
+        return self(list(map(phrase_text, phrases)))
+
+
+def phrase_text(phrase: Phrase) -> str:
+    return f"a {phrase}"
+
+
+class SentenceReader(Reader):
+    def __init__(
+        self, settings: TextSettings, vocabulary: Vocabulary, most_relations: int = 1, flipped: bool = False
+    ) -> None:
+        """With `flipped`, training also asks for each sentence with its relation turned round."""
+        super().__init__(settings, vocabulary)
+        self._most_relations, self._flipped = most_relations, flipped
+
+    def needs(self, scenes: Iterable[Labels], previews: Sequence[str]) -> Iterator[str]:
+        yield from (str(self.read(text)) for text in previews)
+        for said in (said for scene in scenes for said in self.sentences(scene)):
+            yield str(said)
+            if self._flipped and isinstance(said, Description):
+                yield str(flipped_clause(said.clauses[0], self.vocabulary))
+
+    def sentences(self, scene: Labels) -> Sequence[Description | str]:
+        """What the scene is paired with, the same in every epoch."""
+        if not scene.relations:
+            return scene.caption.splitlines()
+        luck, sentences = random.Random(scene.name), []
+        for _ in range(self.settings.per_scene):
+            by_pair = {frozenset(each[::2]): each for each in luck.sample(scene.relations, len(scene.relations))}
+            chosen = list(by_pair.values())[: luck.randint(1, self._most_relations)]
+            sentences.append(Description.of(scene.objects, chosen))
+        return sentences
+
+    def read(self, text: str) -> Description | str:
+        """What the world's words can say is put as training put it. Anything else is taken as it is."""
+        require_text(text)
+        require(text.strip(), "The description is empty.")
+        try:
+            return parse(text, self.vocabulary)
+        except RelcError:
+            return " ".join(text.split())

@@ -1,0 +1,1 @@
+"""The models. None of them imports another, or a judge."""

@@ -1,0 +1,95 @@
+"""From a layout to a picture: a sketch, and a denoiser that adds what the sketch lacks."""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from datagen.core.vocabulary import Vocabulary
+from relmodel.core.devices import fast_precision
+from relmodel.core.layers import Readout, UNet, channels_last
+from relmodel.core.randomness import RandomGenerator
+from relmodel.models.grounded.layouts import Layouts
+from relmodel.models.grounded.settings import PainterSettings
+from relmodel.models.grounded.sketch import HINTS, Sketch, Sketcher
+from relmodel.models.grounded.spaces import Space
+
+_LEAST_NOISE, _MOST_NOISE = 1.0, 30.0  # In units of `Painter.shortfall`.
+_SILHOUETTE_WEIGHT = 0.1
+
+
+class Denoiser(nn.Module):
+    """Predicts what a sketch lacks from a noised copy of that. It predicts no noise, so a plain floor stays plain."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.stem = nn.Conv2d(3 + 3 + 1 + HINTS, width, 4, 2, 1)
+        self.level = nn.Linear(1, width)
+        self.body = UNet([width, width * 3 // 2, 2 * width])
+        self.readout = Readout(width, 3 * 4)
+
+    def forward(self, noised: Tensor, noise: Tensor, guide: Tensor) -> Tensor:
+        """`noise` is (pictures, 1, 1, 1)."""
+        maps = self.stem(channels_last(torch.cat([noised * 2 / (2 + noise**2), guide], 1)))
+        maps = self.body(maps + self.level(noise.log() / 2 - 1).permute(0, 3, 1, 2))
+        return functional.pixel_shuffle(self.readout(maps.permute(0, 2, 3, 1)).permute(0, 3, 1, 2), 2).float()
+
+
+class Painter(nn.Module):
+    shortfall: Tensor  # The root mean square of what sketches lack.
+
+    def __init__(self, settings: PainterSettings, vocabulary: Vocabulary, side: int, dimensions: int) -> None:
+        super().__init__()
+        self._steps = settings.steps
+        self.sketcher = Sketcher(vocabulary, settings.sprite_width, side, dimensions)
+        self.denoiser = Denoiser(settings.width)
+        self.register_buffer("shortfall", torch.tensor(0.1))
+
+    def course(self, sketch: Sketch, rng: RandomGenerator) -> Iterator[Tensor]:
+        """The pictures as each step of denoising expects them. The last is the finished one."""
+        levels = torch.logspace(math.log10(_MOST_NOISE), math.log10(_LEAST_NOISE), self._steps + 1).tolist()
+        noised, guide = _MOST_NOISE * rng.normal(sketch.image.shape), _guide(sketch)
+        for level, lower in itertools.pairwise(levels):
+            lacking = self.denoiser(noised, noised.new_full((len(noised), 1, 1, 1), level), guide)
+            noised = lacking.lerp(noised, lower / level)
+            yield sketch.image + self.shortfall * lacking
+
+    def losses(
+        self, images: Tensor, masks: Tensor | None, truth: Layouts, space: Space, rng: RandomGenerator
+    ) -> dict[str, Tensor]:
+        sketch = self.sketcher(truth, space)
+        losses = {"sketch": 10 * functional.smooth_l1_loss(sketch.image, images, beta=0.02)}
+        if masks is not None:
+            scenes, slots = truth.present.nonzero(as_tuple=True)
+            theirs = (sketch.log_shown * (masks[scenes] == slots[:, None, None] + 1)).sum()
+            losses["silhouettes"] = (
+                -10 * _SILHOUETTE_WEIGHT * (theirs + (sketch.log_bare * (masks == 0)).sum()) / masks.numel()
+            )
+
+        crops = _crops(torch.cat([images - sketch.image.detach(), _guide(sketch)], 1), truth, rng)
+        lacking, guide = crops[:, :3].detach(), crops[:, 3:]
+        self.shortfall.lerp_(lacking.square().mean().sqrt().clamp(min=1e-3), 0.02)
+        lacking = lacking / self.shortfall
+        noise = _LEAST_NOISE * (rng.uniform((len(images), 1, 1, 1)) * math.log(_MOST_NOISE / _LEAST_NOISE)).exp()
+        with fast_precision(images.device):
+            guessed = self.denoiser(lacking + noise * rng.normal(lacking.shape), noise, guide)
+        return losses | {"denoising": 0.1 * functional.mse_loss(guessed, lacking)}
+
+
+def _guide(sketch: Sketch) -> Tensor:
+    return torch.cat([4 * (sketch.image.detach() - 0.5), 1 - sketch.log_bare.detach().exp()[:, None], sketch.hints], 1)
+
+
+def _crops(maps: Tensor, truth: Layouts, rng: RandomGenerator) -> Tensor:
+    """A quarter of each picture, near one of its objects: the backdrop needs little practice."""
+    assert truth.centers is not None
+    side = maps.shape[-1]
+    picks = (rng.uniform(truth.present.shape) * truth.present).argmax(1)
+    middles = truth.centers[torch.arange(len(maps)), picks] + 0.08 * rng.normal((len(maps), 2))
+    corners = ((middles - 0.25).clamp(0, 0.5) * side).long().tolist()
+    return torch.stack(
+        [each[:, y : y + side // 2, x : x + side // 2] for each, (x, y) in zip(maps.unbind(), corners, strict=True)]
+    )

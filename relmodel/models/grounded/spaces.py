@@ -1,0 +1,144 @@
+"""What an object's place is, and how it lies in the picture. Picture coordinates run from 0 to 1."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from datagen.store.rows import Labels
+from relmodel.models.grounded.layouts import Layouts
+from relmodel.training.places import view_axes, view_positions
+
+_FRAME_ROOM = 1.08
+_LEAST_ASPECT = 0.6
+_RISE = 0.25  # A higher object counts as this much nearer for each unit, so that it covers the one that it stands on.
+
+
+class Frames(NamedTuple):
+    """The rectangle of the picture that holds each object whole. Every tensor is (scenes, objects, ...)."""
+
+    centers: Tensor
+    halves: Tensor
+    depths: Tensor
+
+
+class Placed(NamedTuple):
+    """What one scene's labels say."""
+
+    places: np.ndarray
+    centers: np.ndarray
+    extents: np.ndarray
+    projection: np.ndarray | None  # None: the usual one.
+
+
+class Space(nn.Module):
+    """A place is an object's centre in the picture and `dimensions` - 2 more numbers, which perception reads too."""
+
+    dimensions: int
+    origin: Tensor
+    unit: Tensor
+    projection: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("origin", torch.zeros(self.dimensions))
+        self.register_buffer("unit", torch.ones(()))
+        self.register_buffer("projection", torch.zeros(3, 4))
+
+    def fit(self, scenes: Sequence[Labels]) -> None:
+        places = np.concatenate([self.read(scene).places for scene in scenes])
+        self.origin.copy_(torch.from_numpy(places.mean(0)))
+        self.unit.fill_(max(1e-3, float(places.var(0).mean()) ** 0.5))
+
+    def standard(self, places: Tensor) -> Tensor:
+        """With a mean of 0 and a spread of about 1."""
+        return (places - self.origin) / self.unit
+
+    def natural(self, points: Tensor) -> Tensor:
+        return points * self.unit + self.origin
+
+    def read(self, scene: Labels) -> Placed:
+        raise NotImplementedError
+
+    def frames(self, layouts: Layouts) -> Frames:
+        raise NotImplementedError
+
+    def locate(self, centers: Tensor, rest: Tensor) -> Tensor:
+        """The places that show at `centers` and end in `rest`."""
+        raise NotImplementedError
+
+
+class PositionSpace(Space):
+    """Rightward, backward and upward from the camera, along the floor."""
+
+    dimensions = 3
+
+    def fit(self, scenes: Sequence[Labels]) -> None:
+        super().fit(scenes)
+        origin = self.origin.cpu().numpy()
+        offsets = np.concatenate([view_positions(scene) for scene in scenes]) - origin
+        seen = np.array(
+            [
+                (x / scene.width * depth, y / scene.height * depth, depth)
+                for scene in scenes
+                for x, y, depth in (thing.center for thing in scene.objects if thing.center)
+            ]
+        )
+        slopes = np.linalg.lstsq(offsets, seen - seen.mean(0), rcond=1e-3)[0].T
+        self.projection.copy_(torch.from_numpy(np.column_stack([slopes, seen.mean(0) - slopes @ origin])))
+
+    def read(self, scene: Labels) -> Placed:
+        places, size = view_positions(scene), np.array([scene.width, scene.height])
+        centers = np.array([thing.center for thing in scene.objects])[:, :2] / size
+        # Imported CLEVR has no extents, but its objects stand on the floor.
+        extents = np.array([thing.extent or (z, z, z) for thing, z in zip(scene.objects, places[:, 2], strict=True)])
+        projection = None
+        if camera := scene.camera:
+            lens = np.array([[camera.focal / size[0], 0, 0.5], [0, -camera.focal / size[1], 0.5], [0, 0, 1]])
+            turned = lens @ np.array([camera.right, camera.up, camera.forward])
+            projection = np.column_stack([turned @ view_axes(scene).T, -turned @ camera.position])
+        return Placed(places, centers, np.maximum(extents, 1e-2), projection)
+
+    def frames(self, layouts: Layouts) -> Frames:
+        seen = functional.pad(layouts.places, (0, 1), value=1.0) @ layouts.projections.mT
+        depths = seen[..., 2:].clamp(min=0.1)
+        centers, rows = seen[..., :2] / depths, layouts.projections[:, None, :, :3]
+        slopes = (rows[:, :, :2] - centers[..., None] * rows[:, :, 2:]) / depths[..., None]
+        # The upright cylinder round the object, which stays the same as the object turns.
+        radii, heights = layouts.extents[..., :2].norm(dim=-1, keepdim=True), layouts.extents[..., 2:]
+        halves = _FRAME_ROOM * (radii * slopes[..., :2].norm(dim=-1) + heights * slopes[..., 2].abs())
+        return Frames(
+            centers if layouts.centers is None else layouts.centers,
+            halves.maximum(_LEAST_ASPECT * halves.flip(-1)).clamp(min=0.01),
+            depths[..., 0] - _RISE * layouts.places[..., 2],
+        )
+
+    def locate(self, centers: Tensor, rest: Tensor) -> Tensor:
+        planes = self.projection[:2] - centers[..., None] * self.projection[2]  # Two planes that meet in the ray.
+        start = torch.cat([self.origin[:2].expand_as(centers), rest], -1)
+        misses = planes @ functional.pad(start, (0, 1), value=1.0)[..., None]
+        moves = torch.linalg.pinv(planes[..., :2], rtol=1e-3) @ misses
+        return start - functional.pad(moves[..., 0], (0, 1))
+
+
+class BoxSpace(Space):
+    """A box's centre, and the logarithms of its sides, scaled to vary about as much as the centre."""
+
+    dimensions = 4
+    _SIDE_SCALE = 0.25
+
+    def read(self, scene: Labels) -> Placed:
+        corners = np.array([thing.box for thing in scene.objects]).reshape(-1, 2, 2)
+        size = np.array([scene.width, scene.height])
+        centers, sides = corners.mean(1) / size, np.maximum(corners[:, 1] - corners[:, 0], 1) / size
+        return Placed(np.hstack([centers, self._SIDE_SCALE * np.log(sides)]), centers, np.ones((len(sides), 3)), None)
+
+    def frames(self, layouts: Layouts) -> Frames:
+        centers, halves = layouts.places[..., :2], (layouts.places[..., 2:] / self._SIDE_SCALE).clamp(max=1).exp() / 2
+        return Frames(centers, 1.25 * halves, -(centers + halves)[..., 1])  # What ends lower in the picture is nearer.
+
+    def locate(self, centers: Tensor, rest: Tensor) -> Tensor:
+        return torch.cat([centers, rest], -1)

@@ -1,0 +1,68 @@
+"""Fills in an answerer's settings from the data: how it sees, and its words and answers."""
+
+import itertools
+from collections import Counter
+from dataclasses import replace
+
+from datagen.core.errors import require
+from datagen.core.questions import question_words
+from datagen.core.settings import from_plain
+from datagen.language.questioning import pose
+from relmodel.core.kinds import ANSWERER, VCTREE
+from relmodel.core.run_folder import PRETRAINED
+from relmodel.models.vctree import fitting
+from relmodel.models.vctree.answering.language import opener
+from relmodel.models.vctree.answering.settings import AnswererSettings
+from relmodel.models.vctree.borrowing import Lender
+from relmodel.models.vctree.settings import TreeSettings
+from relmodel.training.corpus import Corpus
+from relmodel.training.places import has_boxes, has_positions
+
+_OPENERS = 64
+_POSED_IN_SURVEY, _SCENES_IN_SURVEY = 4000, 200  # Of a data set without questions of its own.
+
+
+def fitted(settings: AnswererSettings, corpus: Corpus) -> AnswererSettings:
+    return _with_language(_with_sight(settings, corpus), corpus)
+
+
+def _with_sight(settings: AnswererSettings, corpus: Corpus) -> AnswererSettings:
+    scenes = corpus.first_scenes
+    if not (corpus.is_complete and all(map(has_positions, scenes))):
+        require(
+            all(scene.questions for scene in scenes),
+            "This data has no questions, and making them needs positions and all relations. Use VQA or renders.",
+        )
+        require(not settings.parser_run, "parser_run does not apply to photographs, which a pretrained detector reads.")
+        parser = replace(settings.parser, detector=replace(settings.parser.detector, kind="pretrained"))
+        return replace(settings, sees="photographs", parser=fitting.with_detector(parser, corpus))
+    if not settings.parser_run and all(map(has_boxes, scenes)):
+        return replace(settings, sees="labels", seen=corpus.vocabulary, parser=fitting.fitted(settings.parser, corpus))
+    lender = Lender.of(settings.parser_run or f"{PRETRAINED}parser")
+    require(lender.model in (VCTREE, ANSWERER), f"parser_run has to be a run of {VCTREE}, and {lender.run} is not.")
+    unknown = lender.vocabulary.lacks(corpus.vocabulary)
+    require(not unknown, f"The parser {lender.run} does not know {unknown}. Name one that does as parser_run.")
+    parser = from_plain(TreeSettings, lender.settings)
+    return replace(settings, sees="labels", seen=lender.vocabulary, parser_run=lender.run, parser=parser)
+
+
+def _with_language(settings: AnswererSettings, corpus: Corpus) -> AnswererSettings:
+    words, openers, answers = Counter[str](), Counter[str](), Counter[str]()
+    for data, first in zip(corpus.sets, corpus.first_scenes, strict=True):
+        scenes = (row.labels for row in data[corpus.split].rows())
+        questions = (question for scene in scenes for question in scene.questions or ())
+        if first.questions is None:
+            some = list(itertools.islice(scenes, _SCENES_IN_SURVEY))
+            count = _POSED_IN_SURVEY // len(some)
+            questions = (p.question for s in some for p in pose(s.objects, s.relations, data.vocabulary, count, s.id))
+            answers.update(map(str, range(max(len(scene.objects) for scene in some) + 1)))
+        for question in questions:
+            words.update(own := question_words(question.text))
+            openers[opener(own)] += 1
+            answers.update(question.answers)
+    return replace(
+        settings,
+        words=tuple(sorted(words)),
+        openers=tuple(sorted(word for word, _ in openers.most_common(_OPENERS))),
+        answers=tuple(sorted(word for word, _ in answers.most_common(settings.most_answers))),
+    )

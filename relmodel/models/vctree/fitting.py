@@ -1,0 +1,47 @@
+"""Fills in the settings that follow from the data."""
+
+from dataclasses import replace
+from typing import TypeVar
+
+from datagen.core.errors import require
+from datagen.core.settings import from_plain
+from datagen.core.vocabulary import ATTRIBUTES
+from relmodel.models.vctree import pretrained
+from relmodel.models.vctree.borrowing import Lender
+from relmodel.models.vctree.settings import SIDE_UNIT, DetectorSettings, ParserSettings
+from relmodel.training.corpus import Corpus
+from relmodel.training.places import has_boxes
+
+Settings = TypeVar("Settings", bound=ParserSettings)
+_MOST_SIDES, _PHOTOGRAPH_SIZE = (192, 128), (448, 336)
+
+
+def fitted(settings: Settings, corpus: Corpus) -> Settings:
+    require(
+        all(map(has_boxes, corpus.first_scenes)),
+        "A parser learns from objects with boxes, and this data has none. Train it on renders, and evaluate it here.",
+    )
+    settings = replace(settings, complete=corpus.is_complete if settings.complete is None else settings.complete)
+    if not settings.detector.run:
+        return with_detector(settings, corpus)
+    lender = Lender.of(settings.detector.run)
+    require(
+        all(lender.vocabulary.values(name) == corpus.vocabulary.values(name) for name in ATTRIBUTES),
+        f"The detector of {lender.run} knows other objects than this data has. Drop detector.run to train one.",
+    )
+    detector = replace(from_plain(DetectorSettings, lender.settings["detector"]), run=lender.run)
+    return replace(settings, detector=detector, image_size=tuple(lender.settings["image_size"]))
+
+
+def with_detector(settings: Settings, corpus: Corpus) -> Settings:
+    detector = replace(
+        settings.detector, kind=settings.detector.kind or ("pretrained" if corpus.has_photographs else "own")
+    )
+    if detector.kind == "pretrained":
+        detector = replace(detector, channels=pretrained.backbone(detector.backbone).channels[0])
+        return replace(settings, detector=detector, image_size=settings.image_size or _PHOTOGRAPH_SIZE)
+    largest = (max(getattr(scene, side) for scene in corpus.first_scenes) for side in ("width", "height"))
+    width, height = (
+        min(most, -(-side // SIDE_UNIT) * SIDE_UNIT) for side, most in zip(largest, _MOST_SIDES, strict=True)
+    )
+    return replace(settings, detector=detector, image_size=settings.image_size or (width, height))

@@ -1,0 +1,50 @@
+"""Parsing pictures with a trained network."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from datagen.core.errors import require
+from datagen.core.pictures import resize
+from datagen.core.vocabulary import Vocabulary
+from datagen.store.rows import Labels
+from relmodel.core.model import Picture, SceneGraph, to_pixels
+from relmodel.models.vctree.network import ParserNetwork
+from relmodel.models.vctree.reading import SGDET, Reading, read
+from relmodel.models.vctree.settings import ParserSettings
+from relmodel.models.vctree.wording import described, essential
+from relmodel.training.batches import to_images
+from relmodel.training.learner import TrainedModel
+
+
+class Parser(TrainedModel):
+    parser: ParserNetwork | None
+
+    def __init__(
+        self, settings: ParserSettings, words: Vocabulary, _: object, device: torch.device, context: bool = True
+    ) -> None:
+        self.vocabulary, self._settings, self._device = words, settings, device
+        self.network = self.parser = ParserNetwork(settings, words, context).to(device).eval().requires_grad_(False)
+
+    def parse(self, image: Picture) -> SceneGraph:
+        reading = self.readings(to_pixels(image))[SGDET]
+        objects, relations = reading.objects, reading.relations()
+        return SceneGraph(objects, tuple(sorted(relations)), str(described(objects, essential(objects, relations))))
+
+    def draw_graph(self, image: Picture) -> np.ndarray:
+        """The boxes, the relations that the description states, and the tree."""
+        from relmodel.models.vctree.drawing import drawn  # matplotlib takes a while to import.
+
+        pixels = to_pixels(image)
+        reading = self.readings(pixels)[SGDET]
+        stated = essential(reading.objects, reading.relations())
+        return drawn(pixels, reading.objects, reading.forest, range(len(reading.objects)), stated)
+
+    def readings(self, pixels: np.ndarray, scene: Labels | None = None) -> dict[str, Reading]:
+        require(self.parser, "This model learned from questions alone, and cannot parse. Train --model vctree.")
+        assert self.parser
+        return read(self.parser, self._image(pixels), (pixels.shape[1], pixels.shape[0]), scene)
+
+    def _image(self, pixels: np.ndarray) -> Tensor:
+        assert self._settings.image_size
+        return to_images([resize(pixels, self._settings.image_size)], self._device)
