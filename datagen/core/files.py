@@ -1,7 +1,10 @@
 """Writing that survives a kill, a full disk and a second command."""
 
+import itertools
 import json
 import os
+import sys
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
@@ -18,20 +21,48 @@ MAX_WHOLE_BYTES = 500_000_000  # Of a text file that is read at once.
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yields a scratch path that takes the place of `path` once it is whole and on disk."""
+    """Yields a scratch path that takes the place of `path` once it is whole and on disk.
+
+    Concurrent writers of one path each get their own scratch file, and the last to finish wins.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    # The leading dot hides a leftover from pyarrow, pandas and `datasets`.
-    partial = path.with_name(f".{path.name}{PARTIAL_SUFFIX}")
     try:
-        yield partial
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
-        partial.replace(path)
+        with _scratch_file(path) as partial:
+            try:
+                yield partial
+                with partial.open("rb+") as file:
+                    os.fsync(file.fileno())
+                partial.replace(path)
+            except BaseException:
+                partial.unlink(missing_ok=True)
+                raise
     except OSError as error:
-        error.filename = error.filename or str(path)
+        if not error.filename or str(error.filename).endswith(PARTIAL_SUFFIX):
+            error.filename = str(path)
         raise
-    finally:
-        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def _scratch_file(path: Path) -> Iterator[Path]:
+    """Holds the first scratch name that no live writer has, so that the leftover of a killed one is reused."""
+    stem = f".{path.name[:50]}"  # The leading dot hides a leftover from pyarrow, pandas and `datasets`.
+    if sys.platform == "win32":  # There, a file that is held open cannot be renamed.
+        yield path.with_name(f"{stem}.{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+        return
+    import fcntl
+
+    for slot in itertools.count():
+        partial = path.with_name(f"{stem}.{slot}{PARTIAL_SUFFIX}")
+        with partial.open("ab") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                is_ours = os.path.samestat(os.fstat(file.fileno()), partial.stat())
+            except (BlockingIOError, FileNotFoundError):  # Another writer holds it, or has just renamed it.
+                is_ours = False
+            if is_ours:
+                file.truncate(0)
+                yield partial
+                return
 
 
 def write_bytes(path: Path, content: bytes) -> None:
