@@ -4,11 +4,11 @@ import functools
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from datagen.core.errors import RelcError, UnknownWord, require, suggest
 from datagen.core.vocabulary import ATTRIBUTES, Vocabulary
-from datagen.language.description import Description, Phrase, Statement, Worded
+from datagen.language.description import Description, DescriptionText, Phrase, Statement
 
 MAX_CHARACTERS = 20_000
 MAX_STATEMENTS = 200
@@ -26,12 +26,6 @@ SYNONYMS = {
     "bottom cabinet": ["cabinet"],
     "garden walnut": ["walnut"],
     "wood": ["wooden"],
-    "left": ["left of", "to the left of", "on the left of", "on the left side of", "to the left side of"],
-    "right": ["right of", "to the right of", "on the right of", "on the right side of", "to the right side of"],
-    "front": ["in front of", "front of"],
-    "behind": ["in back of"],
-    "above": ["on top of", "on", "over", "atop"],
-    "below": ["under", "beneath", "underneath"],
 }
 _ARTICLES = ("a", "an", "the", "another")
 _SEPARATORS = ("and", ",", ";", ".", "!", "\n")
@@ -44,10 +38,10 @@ Words = tuple[str, ...]
 
 
 def parse(text: str, vocabulary: Vocabulary) -> Description:
-    if isinstance(text, Worded):
+    if isinstance(text, DescriptionText):
         return text.meaning
     require_text(text)
-    return _Parser(split_words(text), _lexicon(vocabulary)).description()
+    return replace(_Parser(split_words(text), _lexicon(vocabulary)).description(), vocabulary=vocabulary)
 
 
 def require_text(text: str) -> None:
@@ -124,7 +118,9 @@ def _lexicon(vocabulary: Vocabulary) -> _Lexicon:
 
     attributes: dict[str, dict[Words, str | None]] = {a: {**spellings(vocabulary.values(a))} for a in ATTRIBUTES}
     attributes["shape"] = {("object",): None, ("thing",): None, **attributes["shape"]}
-    return _Lexicon(attributes, spellings(vocabulary.predicates))
+    phrasings = {split_words(text): each.name for each in vocabulary.records for text in each.words}
+    predicates = {term: name for term, name in phrasings.items() if term not in own}
+    return _Lexicon(attributes, predicates | spellings(vocabulary.predicates))
 
 
 class _Parser:

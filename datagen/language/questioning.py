@@ -9,7 +9,7 @@ from typing import NamedTuple
 from datagen.core.questions import Question, question_words
 from datagen.core.scene import Relation, SceneObject
 from datagen.core.vocabulary import Vocabulary
-from datagen.language.references import Condition, Group, Speaker, Unsayable, Words, plain
+from datagen.language.references import Condition, Group, NoReferent, ReferenceSampler, Tokens, tokens
 
 _TRIES = 12
 _QUERIES = (
@@ -50,37 +50,37 @@ _ORDERS = {  # By the sign of the first count less the second.
 _COUNTINGS = ("how many", "what number of")
 
 
-class Posed(NamedTuple):
+class GroundedQuestion(NamedTuple):
     question: Question
     mentions: dict[int, Group]  # By the place of a word in `question_words`: the objects that it stands for.
 
 
-def pose(
+def generate_questions(
     objects: Sequence[SceneObject], relations: Iterable[Relation], vocabulary: Vocabulary, count: int, seed: int
-) -> list[Posed]:
-    """Yes and no are drawn before their question, so that the words alone say little."""
-    speaker = Speaker(objects, relations, vocabulary, random.Random(seed))
-    return [_one_question(speaker) for _ in range(count)]
+) -> list[GroundedQuestion]:
+    """`count` questions about a scene. Yes or no is drawn before the question, so its words do not tell the answer."""
+    sampler = ReferenceSampler(objects, relations, vocabulary, random.Random(seed))
+    return [_one_question(sampler) for _ in range(count)]
 
 
-def _one_question(speaker: Speaker) -> Posed:
+def _one_question(sampler: ReferenceSampler) -> GroundedQuestion:
     while True:  # Counting the things of some kind works in any scene.
-        kind, form = speaker.luck.choices(list(_FORMS), list(_FORMS.values()))[0]
-        hops, unwanted = speaker.luck.choice((0, 1, 1, 2, 2, 3)), speaker.luck.choice(("yes", "no"))
+        kind, form = sampler.rng.choices(list(_FORMS), list(_FORMS.values()))[0]
+        hops, unwanted = sampler.rng.choice((0, 1, 1, 2, 2, 3)), sampler.rng.choice(("yes", "no"))
         for attempt in range(_TRIES):
-            with contextlib.suppress(Unsayable):
-                words, answer = form(speaker, hops if attempt < _TRIES // 2 else min(hops, 1))
+            with contextlib.suppress(NoReferent):
+                words, answer = form(sampler, hops if attempt < _TRIES // 2 else min(hops, 1))
                 if answer != unwanted:
-                    return Posed(Question(_text(words), (answer,), kind), _mentions(words))
+                    return GroundedQuestion(Question(_text(words), (answer,), kind), _mentions(words))
 
 
-def _text(words: Words) -> str:
+def _text(words: Tokens) -> str:
     text = " ".join(word for word, _ in words).replace(" ;", ";").replace("a other ", "another ")
     text = re.sub(r"\ba (?=[aeiou])", "an ", text)
     return f"{text[0].upper()}{text[1:]}?"
 
 
-def _mentions(words: Words) -> dict[int, Group]:
+def _mentions(words: Tokens) -> dict[int, Group]:
     place, mentions = -1, {}
     for (word, group), (following, _) in zip(words, [*words[1:], ("", None)], strict=True):
         place += 0 if (word, following) == ("a", "other") else len(question_words(word))
@@ -89,8 +89,8 @@ def _mentions(words: Words) -> dict[int, Group]:
     return mentions
 
 
-def _filled(template: str, *parts: Words, starred: Group | None = None) -> Words:
-    words: Words = []
+def _filled(template: str, *parts: Tokens, starred: Group | None = None) -> Tokens:
+    words: Tokens = []
     for word in template.split():
         words += parts[int(word)] if word.isdigit() else [(word.lstrip("*"), starred if word[0] == "*" else None)]
     return words
@@ -100,81 +100,83 @@ def _yes(is_true: object) -> str:
     return "yes" if is_true else "no"
 
 
-def _opened(speaker: Speaker, hops: int) -> tuple[Words, Condition | None]:
+def _opened(sampler: ReferenceSampler, hops: int) -> tuple[Tokens, Condition | None]:
     """A condition, and now and then an opening that it refers to: "there is a cube;" and "left of it"."""
-    if not hops or speaker.luck.random() < 0.8:
-        return [], speaker.condition(hops) if hops else None
-    words, anchor = speaker.one(hops - 1)
-    return _filled("there is a 0 ;", words), speaker.related([("it", frozenset({anchor}))], anchor)
+    if not hops or sampler.rng.random() < 0.8:
+        return [], sampler.condition(hops) if hops else None
+    words, anchor = sampler.one(hops - 1)
+    return _filled("there is a 0 ;", words), sampler.related([("it", frozenset({anchor}))], anchor)
 
 
-def _exist(speaker: Speaker, hops: int) -> tuple[Words, str]:
-    luck, (opening, condition) = speaker.luck, _opened(speaker, hops)
-    stated, members = speaker.kind(condition)
-    plural, other = luck.random() < 0.5, bool(condition and condition.compared) and luck.random() < 0.5
-    noun, clause = speaker.noun(stated, members, plural, other), speaker.clause(condition, plural) if condition else []
-    templates = ["are there any 0 1", *["are any 0 visible"] * (not condition)] if plural else ["is there a 0 1"]
+def _exist(sampler: ReferenceSampler, hops: int) -> tuple[Tokens, str]:
+    rng, (opening, condition) = sampler.rng, _opened(sampler, hops)
+    stated, members = sampler.kind(condition)
+    plural, other = rng.random() < 0.5, bool(condition and condition.compared) and rng.random() < 0.5
+    noun, clause = sampler.noun(stated, members, plural, other), sampler.clause(condition, plural) if condition else []
+    templates = ["are there any 0 1"] if plural else ["is there a 0 1"]
+    if plural and not condition:
+        templates.append("are any 0 visible")
     if other and not stated and not plural:
         templates = ["is there any 0 1", "is there *anything else 1"]
-    return opening + _filled(luck.choice(templates), noun, clause, starred=members), _yes(members)
+    return opening + _filled(rng.choice(templates), noun, clause, starred=members), _yes(members)
 
 
-def _relation_holds(speaker: Speaker, hops: int) -> tuple[Words, str]:
-    (words, subject), (others, anchor) = speaker.one(0), speaker.anchor(max(0, hops - 1))
+def _relation_holds(sampler: ReferenceSampler, hops: int) -> tuple[Tokens, str]:
+    (words, subject), (others, anchor) = sampler.one(0), sampler.anchor(max(0, hops - 1))
     if subject == anchor:
-        raise Unsayable
-    members, ((first, _), *rest), _ = speaker.related(others, anchor)
+        raise NoReferent
+    members, ((first, _), *rest), _ = sampler.related(others, anchor)
     return _filled("is the 0 1", words, [(first, members & {subject}), *rest]), _yes(subject in members)
 
 
-def _count(speaker: Speaker, hops: int) -> tuple[Words, str]:
-    luck, (opening, condition) = speaker.luck, _opened(speaker, hops)
-    stated, members = speaker.kind(condition)
-    noun = speaker.noun(stated, members, True, bool(condition and condition.compared) and luck.random() < 0.5)
-    rest = plain("are there")
+def _count(sampler: ReferenceSampler, hops: int) -> tuple[Tokens, str]:
+    rng, (opening, condition) = sampler.rng, _opened(sampler, hops)
+    stated, members = sampler.kind(condition)
+    noun = sampler.noun(stated, members, True, bool(condition and condition.compared) and rng.random() < 0.5)
+    rest = tokens("are there")
     if condition:
-        rest = speaker.clause(condition, True, True) if luck.random() < 0.8 else rest + speaker.clause(condition, True)
-    return opening + plain(luck.choice(_COUNTINGS)) + noun + rest, str(len(members))
+        rest = sampler.clause(condition, True, True) if rng.random() < 0.8 else rest + sampler.clause(condition, True)
+    return opening + tokens(rng.choice(_COUNTINGS)) + noun + rest, str(len(members))
 
 
-def _count_either(speaker: Speaker, hops: int) -> tuple[Words, str]:
-    luck = speaker.luck
-    (first, some), (second, more) = (speaker.some(luck.randint(0, min(1, hops))) for _ in range(2))
-    stated, pool = speaker.kind(None) if luck.random() < 0.3 else ({}, speaker.everything)
+def _count_either(sampler: ReferenceSampler, hops: int) -> tuple[Tokens, str]:
+    rng = sampler.rng
+    (first, some), (second, more) = (sampler.some(rng.randint(0, min(1, hops))) for _ in range(2))
+    stated, pool = sampler.kind(None) if rng.random() < 0.3 else ({}, sampler.everything)
     members = (some | more) & pool
-    template = f"{luck.choice(_COUNTINGS)} 0 are {luck.choice(('either', ''))} 1 or 2"
-    return _filled(template, speaker.noun(stated, members, True), first, second), str(len(members))
+    template = f"{rng.choice(_COUNTINGS)} 0 are {rng.choice(('either', ''))} 1 or 2"
+    return _filled(template, sampler.noun(stated, members, True), first, second), str(len(members))
 
 
-def _query(speaker: Speaker, hops: int) -> tuple[Words, str]:
-    name = speaker.luck.choice(speaker.attributes)
-    words, target = speaker.one(hops, name)
-    if not (answer := getattr(speaker.objects[target], name)):
-        raise Unsayable
-    template = speaker.luck.choice(_QUERIES + _OWN_QUERIES.get(name, ()))
+def _query(sampler: ReferenceSampler, hops: int) -> tuple[Tokens, str]:
+    name = sampler.rng.choice(sampler.attributes)
+    words, target = sampler.one(hops, name)
+    if not (answer := getattr(sampler.objects[target], name)):
+        raise NoReferent
+    template = sampler.rng.choice(_QUERIES + _OWN_QUERIES.get(name, ()))
     return _filled(template.replace("NAME", name), words), answer
 
 
-def _compare_attributes(speaker: Speaker, hops: int) -> tuple[Words, str]:
-    name = speaker.luck.choice(speaker.attributes)
-    (first, one), (second, other) = (speaker.one(speaker.luck.randint(0, min(1, hops)), name) for _ in range(2))
+def _compare_attributes(sampler: ReferenceSampler, hops: int) -> tuple[Tokens, str]:
+    name = sampler.rng.choice(sampler.attributes)
+    (first, one), (second, other) = (sampler.one(sampler.rng.randint(0, min(1, hops)), name) for _ in range(2))
     if one == other:
-        raise Unsayable
+        raise NoReferent
     template, same = (
-        speaker.luck.choice(_LIKENESSES + _OWN_LIKENESSES.get(name, ())),
-        speaker.alike(other, name) & {one},
+        sampler.rng.choice(_LIKENESSES + _OWN_LIKENESSES.get(name, ())),
+        sampler.alike(other, name) & {one},
     )
     return _filled(template.replace("NAME", name), first, second, starred=same), _yes(same)
 
 
-def _compare_counts(speaker: Speaker, hops: int) -> tuple[Words, str]:
-    (first, some), (second, others) = (speaker.some(speaker.luck.randint(0, min(1, hops))) for _ in range(2))
-    sign = speaker.luck.choice(list(_ORDERS))
+def _compare_counts(sampler: ReferenceSampler, hops: int) -> tuple[Tokens, str]:
+    (first, some), (second, others) = (sampler.some(sampler.rng.randint(0, min(1, hops))) for _ in range(2))
+    sign = sampler.rng.choice(list(_ORDERS))
     is_true = (len(some) > len(others)) - (len(some) < len(others)) == sign
-    return _filled(speaker.luck.choice(_ORDERS[sign]), first, second), _yes(is_true)
+    return _filled(sampler.rng.choice(_ORDERS[sign]), first, second), _yes(is_true)
 
 
-_FORMS: dict[tuple[str, Callable[[Speaker, int], tuple[Words, str]]], int] = {  # With their shares, in %.
+_FORMS: dict[tuple[str, Callable[[ReferenceSampler, int], tuple[Tokens, str]]], int] = {  # With their shares, in %.
     ("exist", _exist): 14,
     ("exist", _relation_holds): 3,
     ("count", _count): 17,

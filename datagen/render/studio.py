@@ -10,7 +10,7 @@ import numpy as np
 from datagen.core.pictures import encode, mask_extent
 from datagen.core.scene import Scene
 from datagen.language.description import caption
-from datagen.language.questioning import pose
+from datagen.language.questioning import generate_questions
 from datagen.render import cycles_engine
 from datagen.render.renderer import REFERENCE_BOUNCES, REFERENCE_SAMPLES, Picture, Renderer
 from datagen.store.rows import Labels, Row
@@ -31,7 +31,9 @@ class Studio:
         scene, picture = self._shoot(split, index, rejected)
         extents = (mask_extent(picture.mask == number + 1) for number in range(len(scene.objects)))
         output, (width, height) = self._recipe.output, self._recipe.world.size
-        posed = pose(scene.objects, scene.relations, self._recipe.world.vocabulary, output.questions, scene.seed)
+        posed = generate_questions(
+            scene.objects, scene.relations, self._recipe.world.vocabulary, output.questions, scene.seed
+        )
         labels = Labels(
             id=index,
             name=f"{split}_{index:06d}.{output.image_format}",

@@ -6,7 +6,7 @@ from functools import partial
 import torch
 
 from datagen.core.vocabulary import CLEVR_WORDS
-from datagen.language.description import Description, Worded
+from datagen.language.description import Description, DescriptionText
 from datagen.language.parser import parse
 from relmodel.api.load import load
 from relmodel.benchmarks import plain, subjects
@@ -20,7 +20,7 @@ def bench_retrieve(watch: Stopwatch) -> list[Row]:
     """One candidate of the baseline is timed in each turn, and scaled up."""
     paper, true = subjects.paper_settings(), parse(subjects.description(_RELATIONS), CLEVR_WORDS)
     candidates = [
-        Worded.of(
+        DescriptionText.of(
             Description(
                 true.phrases,
                 tuple(own._replace(predicate=name) for own, name in zip(true.statements, names, strict=True)),

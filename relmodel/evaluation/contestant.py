@@ -11,7 +11,7 @@ import numpy as np
 from datagen.core.errors import require
 from datagen.core.pictures import encode, read_picture
 from datagen.core.vocabulary import Vocabulary
-from datagen.language.description import Description, Worded
+from datagen.language.description import Description, DescriptionText
 from relmodel.core.model import Model, each_picture, to_pixels
 from relmodel.core.tensor_files import checksum
 from relmodel.core.text.readers import reader_of
@@ -44,7 +44,7 @@ class Contestant:
         return any(map(self._has, methods))
 
     def generated(self, case: Case, variant: int = 0) -> np.ndarray:
-        text, seed = Worded.of(case.description), case.number + variant * MAX_DESCRIPTIONS
+        text, seed = DescriptionText.of(case.description), case.number + variant * MAX_DESCRIPTIONS
 
         def generate() -> np.ndarray:
             pictures = each_picture(self.model.generate(text, n=1, seed=seed))
@@ -54,13 +54,13 @@ class Contestant:
         return self._picture(["generate", text, seed], generate)
 
     def edited(self, case: Case, description: Description) -> np.ndarray:
-        text = Worded.of(description)
+        text = DescriptionText.of(description)
         return self._picture(
             ["edit", case.id, text], lambda: to_pixels(self.model.edit(case.picture(), text, seed=case.number))
         )
 
     def energies(self, case: Case, descriptions: Sequence[Description]) -> list[float]:
-        texts = list(map(Worded.of, descriptions))
+        texts = list(map(DescriptionText.of, descriptions))
         # Sorted, so that a candidate's place in the list gives nothing away.
         candidates = sorted(texts)
 

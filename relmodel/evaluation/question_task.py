@@ -7,7 +7,7 @@ import numpy as np
 
 from datagen.core.questions import Question
 from datagen.core.vocabulary import tidy
-from datagen.language.questioning import pose
+from datagen.language.questioning import generate_questions
 from relmodel.evaluation.cases import Case
 from relmodel.evaluation.contestant import Contestant
 from relmodel.evaluation.rates import Figure, ratio
@@ -48,7 +48,7 @@ def accuracy(asked: Sequence[Sequence[Question]], answers: Sequence[Sequence[str
 def _questions_of(case: Case) -> Sequence[Question]:
     scene, vocabulary = case.scene, case.truth.manifest.vocabulary
     return scene.questions or [
-        each.question for each in pose(scene.objects, scene.relations, vocabulary, _POSED, scene.id)
+        each.question for each in generate_questions(scene.objects, scene.relations, vocabulary, _POSED, scene.id)
     ]
 
 

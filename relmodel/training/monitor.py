@@ -9,7 +9,7 @@ import numpy as np
 from torch.utils.tensorboard import SummaryWriter
 
 from datagen.core.pictures import captioned, resize, tile, write_picture
-from datagen.language.description import Worded, one_statement
+from datagen.language.description import DescriptionText, one_statement
 from datagen.store.dataset import Split
 from relmodel.core.model import Model
 
@@ -21,7 +21,9 @@ _CHARACTERS_PER_LINE = 85
 def preview_descriptions(scenes: Split) -> list[str]:
     """One true statement about each of the first scenes."""
     return [
-        Worded.of(one_statement(scene.objects, scene.relations, 0)) if scene.objects else scene.caption.splitlines()[0]
+        DescriptionText.of(one_statement(scene.objects, scene.relations, 0))
+        if scene.objects
+        else scene.caption.splitlines()[0]
         for scene in scenes[:_DESCRIPTIONS]
     ]
 

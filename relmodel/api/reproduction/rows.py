@@ -9,7 +9,7 @@ from typing import Any
 from datagen.core.files import read_versioned_json, write_json
 from datagen.core.pictures import write_picture
 from datagen.core.progress import Progress
-from datagen.language.description import Worded
+from datagen.language.description import DescriptionText
 from datagen.store.dataset import Dataset
 from relmodel.api.load import load
 from relmodel.api.registry import family
@@ -81,7 +81,7 @@ class Workbench:
     def _shown(self, data: Dataset) -> list[str]:
         """The first two test descriptions of each length."""
         cases = (TASKS["generation"].cases(data, "test", count, 2) for count in self.budget.tasks["generation"])
-        return [Worded.of(case.description) for own in cases for case in own]
+        return [DescriptionText.of(case.description) for own in cases for case in own]
 
 
 def finished_row(folder: Path) -> dict[str, Any] | None:

@@ -9,7 +9,7 @@ from datagen.core.questions import Question, question_words
 from datagen.core.scene import Directions, SceneObject
 from datagen.core.vocabulary import ATTRIBUTES, CLEVR_WORDS
 from datagen.language.parser import SYNONYMS
-from datagen.language.questioning import pose
+from datagen.language.questioning import generate_questions
 
 MEANINGS = {
     spelling: (name, word)
@@ -71,7 +71,7 @@ def test_answers_agree_with_an_independent_reading():
     read, answers, kinds = Counter(), Counter(), set()
     for seed in range(200):
         objects, relations = scene(3 + seed % 8, seed)
-        for question, _ in pose(objects, relations, CLEVR_WORDS, 60, seed):
+        for question, _ in generate_questions(objects, relations, CLEVR_WORDS, 60, seed):
             answers.update(question.answers)
             kinds.add(question.kind)
             for pattern, answer in READINGS.items():
@@ -85,9 +85,13 @@ def test_answers_agree_with_an_independent_reading():
 
 @pytest.mark.parametrize("count", [0, 1, 64])
 def test_any_scene_has_questions_and_the_seed_decides_them(count):
-    posed = pose(*scene(count, 0), CLEVR_WORDS, 30, 1)
+    posed = generate_questions(*scene(count, 0), CLEVR_WORDS, 30, 1)
     assert len(posed) == 30
-    assert posed == pose(*scene(count, 0), CLEVR_WORDS, 30, 1) != pose(*scene(count, 0), CLEVR_WORDS, 30, 2)
+    assert (
+        posed
+        == generate_questions(*scene(count, 0), CLEVR_WORDS, 30, 1)
+        != generate_questions(*scene(count, 0), CLEVR_WORDS, 30, 2)
+    )
 
 
 def test_an_answer_earns_credit_for_each_person_who_gave_it():

@@ -7,7 +7,7 @@ from dataclasses import replace
 from datagen.core.errors import require
 from datagen.core.questions import question_words
 from datagen.core.settings import from_plain
-from datagen.language.questioning import pose
+from datagen.language.questioning import generate_questions
 from relmodel.core.kinds import ANSWERER, VCTREE
 from relmodel.core.run_folder import PRETRAINED
 from relmodel.models.vctree import fitting
@@ -54,7 +54,11 @@ def _with_language(settings: AnswererSettings, corpus: Corpus) -> AnswererSettin
         if first.questions is None:
             some = list(itertools.islice(scenes, _SCENES_IN_SURVEY))
             count = _POSED_IN_SURVEY // len(some)
-            questions = (p.question for s in some for p in pose(s.objects, s.relations, data.vocabulary, count, s.id))
+            questions = (
+                p.question
+                for s in some
+                for p in generate_questions(s.objects, s.relations, data.vocabulary, count, s.id)
+            )
             answers.update(map(str, range(max(len(scene.objects) for scene in some) + 1)))
         for question in questions:
             words.update(own := question_words(question.text))

@@ -10,7 +10,7 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from datagen.core.vocabulary import Vocabulary
-from datagen.language.questioning import Posed, pose
+from datagen.language.questioning import GroundedQuestion, generate_questions
 from datagen.store.rows import Labels
 from relmodel.core.randomness import RandomGenerator, mixed_seed
 from relmodel.models.vctree import trees
@@ -74,13 +74,14 @@ class AnswerLearner(OptimizingLearner):
             losses |= self._parsing.losses(Batch(batch.pictures[:count], batch.scenes[:count]), step, mixed_seed(seed))
         return self.optimize(losses)
 
-    def _posed(self, scene: Labels, seed: int) -> list[Posed]:
+    def _posed(self, scene: Labels, seed: int) -> list[GroundedQuestion]:
         """The scene's own questions, or else new ones."""
         if scene.questions:
             return [
-                Posed(each, {}) for each in random.Random(seed).choices(scene.questions, k=self._settings.questions)
+                GroundedQuestion(each, {})
+                for each in random.Random(seed).choices(scene.questions, k=self._settings.questions)
             ]
-        return pose(scene.objects, scene.relations, self._vocabulary, self._settings.questions, seed)
+        return generate_questions(scene.objects, scene.relations, self._vocabulary, self._settings.questions, seed)
 
     def _regions(self, batch: Batch, rng: RandomGenerator) -> Regions:
         if self.network.parser:
@@ -93,7 +94,7 @@ class AnswerLearner(OptimizingLearner):
         columns = zip(*(self._seen[scene] for scene in batch.scenes), strict=True)
         return Regions(*(pad_sequence(list(column), batch_first=True).to(self._device) for column in columns))
 
-    def _targets(self, posed: list[Posed]) -> tuple[Tensor, Tensor]:
+    def _targets(self, posed: list[GroundedQuestion]) -> tuple[Tensor, Tensor]:
         """Each answer's share of the votes, and the accuracy that it would earn."""
         table = np.zeros((2, len(posed), len(self._answers)), np.float32)
         for row, (question, _) in enumerate(posed):
@@ -117,7 +118,7 @@ class AnswerLearner(OptimizingLearner):
         return reinforce_loss(log_chances, earned, rewards(greedy_forest(seen)))
 
 
-def _mention_loss(logits: Tensor, posed: list[Posed], present: Tensor) -> Tensor:
+def _mention_loss(logits: Tensor, posed: list[GroundedQuestion], present: Tensor) -> Tensor:
     """Only questions that we pose say which objects their nouns stand for."""
     wanted, is_noun = np.zeros(logits.shape, np.float32), np.zeros(logits.shape[:2], bool)
     for row, (_, mentions) in enumerate(posed):
