@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from datagen.store.dataset import open_dataset
-from relmodel.api.registry import family
+from relmodel.api.registry import model_spec
 from relmodel.benchmarks.timing import survey
 from relmodel.core.devices import choose_device
 from relmodel.training import presets
@@ -25,9 +25,9 @@ def main(data: Path) -> None:
     corpus, device = Corpus([open_dataset(data)], "train"), choose_device("auto")
     click.echo("| `--model` | `--preset` | Length | Batch | Weights, millions | GFLOP a step | MB a step |")
     for model, preset in ((model, preset) for model, own in _PRESETS.items() for preset in own):
-        kind = family(model)
+        kind = model_spec(model)
         resolve = partial(
-            presets.resolve, kind.settings, model, preset, corpus.sets[0].manifest.world, shared=kind.presets
+            presets.resolve, kind.settings, model, preset, corpus.sets[0].manifest.world, presets=kind.presets
         )
         course = resolve({})
         whole, size = course.settings.batch_size, _SMALL_BATCHES.get((model, preset), course.settings.batch_size)

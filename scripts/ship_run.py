@@ -1,5 +1,6 @@
 """Copies a run into the package, in 16 bits and without its optimiser: python scripts/ship_run.py runs/x NAME"""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -15,7 +16,8 @@ def main(run: Path, name: str) -> None:
     weights, facts = read_tensors(run / WEIGHTS_NAME, "Train it first.")
     halved = {key: tensor.half() if tensor.is_floating_point() else tensor for key, tensor in weights.items()}
     write_tensors(SHIPPED / name / WEIGHTS_NAME, halved, facts)
-    RunConfig.read(run).write(SHIPPED / name)
+    config = RunConfig.read(run)
+    replace(config, data=replace(config.data, absolute_path=None)).write(SHIPPED / name)
     click.echo(f"It is pretrained:{name}. Bring {SHIPPED / name / 'CARD.md'} up to date.")
 
 

@@ -26,8 +26,7 @@ from datagen.language.open_words import with_nouns
 from datagen.language.parser import known_words, parse
 from datagen.worlds.catalog import WORLDS, load_config
 from datagen.worlds.config import WorldConfig
-from relmodel.api.registry import family
-from relmodel.core.kinds import JUDGES, PARSERS, SAMPLERS
+from relmodel.api.registry import BUILT_IN, model_spec
 from support.commands import ROOT, refusal
 from support.vqa_files import vqa_files
 
@@ -83,11 +82,11 @@ def test_questions(answerer, text):
         assert answerer.ask(datagen.open(STORED / "scenes")["test"][0].image, text)
 
 
-@pytest.mark.parametrize("name", [*WORLDS, *SAMPLERS, *PARSERS, *JUDGES])
+@pytest.mark.parametrize("name", [*WORLDS, *BUILT_IN])
 @seeded(100)
 @given(random=st.randoms(use_true_random=True))
 def test_configs(name, random):
-    usual = load_config(name) if name in WORLDS else family(name).settings()
+    usual = load_config(name) if name in WORLDS else model_spec(name).settings()
     with suppress(RelcError):
         kind = WorldConfig if name in WORLDS else type(usual)
         assert isinstance(from_plain(kind, spoiled(to_plain(usual), random)), kind)

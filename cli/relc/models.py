@@ -1,39 +1,31 @@
 """What the commands that use a model share."""
 
-from collections.abc import Sequence
-from typing import TypeVar
+from typing import Any
 
 from datagen.core.errors import RelcError, UnknownWord
-from relmodel.api.load import load, shipped_models_that_know, shipped_run, usual_run
+from relmodel.api.load import load, require_ability, shipped_models_that_know, usual_run
 from relmodel.core.devices import choose_device
-from relmodel.core.kinds import ANSWERER, PARSERS, SAMPLERS
 from relmodel.core.sampler import Sampler
-from relmodel.models.vctree.answering.model import AnsweringParser
-from relmodel.models.vctree.model import Parser
-
-Able = TypeVar("Able")
+from relmodel.training.spec import Ability
 
 
 def load_sampler(run: str | None, device: str) -> Sampler:
-    return _load(run, device, SAMPLERS, Sampler, "reads pictures and makes none")
+    return _load(run, device, "generate")
 
 
-def load_parser(run: str | None, device: str) -> Parser:
-    if run is None:  # An answerer that learned from photographs has no parser in it.
-        run = usual_run(PARSERS, lambda config: config.settings.get("sees") != "photographs")
-    return _load(run, device, PARSERS, Parser, "cannot parse pictures")
+def load_parser(run: str | None, device: str) -> Any:
+    return _load(run, device, "parse")
 
 
-def load_answerer(run: str | None, device: str) -> AnsweringParser:
-    return _load(run, device, [ANSWERER], AnsweringParser, "cannot answer questions")
+def load_answerer(run: str | None, device: str) -> Any:
+    return _load(run, device, "ask")
 
 
-def _load(run: str | None, device: str, kinds: Sequence[str], able: type[Able], fault: str) -> Able:
+def _load(run: str | None, device: str, ability: Ability) -> Any:
     choose_device(device)
-    model = load(usual_run(kinds) if run is None else run, device)
-    if not isinstance(model, able):
-        raise RelcError(f"{run} {fault}. Use {shipped_run(kinds)}, or train --model {kinds[0]}.")
-    return model
+    run = usual_run(ability) if run is None else run
+    require_ability(run, ability)
+    return load(run, device)
 
 
 def require_readable(model: Sampler, text: str, place: str = "") -> None:

@@ -17,7 +17,7 @@ from relmodel.api.reproduction.rows import FORMAT_VERSION, Workbench, finished_r
 from relmodel.core.devices import choose_device
 from relmodel.core.text.models import CLIP, is_clip, text_model
 from relmodel.evaluation.quality import feature_network
-from relmodel.training.loop import has_checkpoint
+from relmodel.training.checkpoint import has_checkpoint
 
 _WORLDS = ("clevr", "igibson")
 _MARKER = "reproduction.json"

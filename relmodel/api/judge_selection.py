@@ -12,13 +12,13 @@ from datagen.core.progress import Progress, unwatched
 from datagen.store.dataset import Dataset
 from relmodel.api.launch import launch
 from relmodel.api.load import RUNS, load_any
-from relmodel.api.registry import family
+from relmodel.api.registry import model_spec
 from relmodel.core.devices import choose_device
-from relmodel.core.kinds import CLASSIFIER, DETECTOR, JUDGES
 from relmodel.core.run_folder import RunConfig, locate, shipped_runs, steps_trained
 from relmodel.evaluation.panel import Panel
 from relmodel.judges.classifier import Classifier
 from relmodel.judges.detector import Detector
+from relmodel.judges.spec import CLASSIFIER, DETECTOR, JUDGES
 from relmodel.training import presets
 from relmodel.training.corpus import Corpus
 from relmodel.training.places import has_positions
@@ -94,7 +94,7 @@ def _trained(data: Dataset, kinds: Sequence[str], device: str, workshop: Worksho
         steps = min(_MOST_STEPS[kind], math.ceil(_STEPS_PER_SCENE * len(source[split])))
         if steps_trained(folder) < steps:
             changes = {"schedule": {"steps": steps}, "decay_steps": steps}
-            course = presets.resolve(family(kind).settings, kind, "cpu", data.manifest.world, changes)
+            course = presets.resolve(model_spec(kind).settings, kind, "cpu", data.manifest.world, changes)
             with workshop.watching(f"Training the {kind}") as progress:
                 launch(course, Corpus([source], split), folder, 0, choose_device(device), progress)
     return list(map(str, folders))

@@ -1,78 +1,93 @@
-"""The kinds of model, by the name that --model takes. Each has its presets in relc_assets/presets/<name>.toml."""
+"""Finds a model's declaration by the name that --model takes. Only the model that is asked for is imported."""
 
-from functools import partial
+import os
+import sys
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any
 
-from datagen.core.errors import require_choice
-from relmodel.core.kinds import (
-    ANSWERER,
-    CLASSIFIER,
-    DETECTOR,
-    EBM,
-    FREQ,
-    GRAPH_GAN,
-    GROUNDED,
-    MOTIFS,
-    SENTENCE_GANS,
-    STYLEGAN,
-    VCTREE,
-)
-from relmodel.judges.classifier import Classifier, ClassifierSettings
-from relmodel.judges.classifier_learner import ClassifierLearner
-from relmodel.judges.detector import Detector
-from relmodel.judges.detector_learner import DetectorLearner
-from relmodel.judges.training import JudgeSettings
-from relmodel.models.ebm.learner import EnergyLearner
-from relmodel.models.ebm.model import EnergyModel
-from relmodel.models.ebm.settings import EnergySettings
-from relmodel.models.gan.learner import GanLearner
-from relmodel.models.gan.model import GanModel
-from relmodel.models.gan.settings import GraphSettings, GuidedSettings, MultiSettings, SentenceSettings
-from relmodel.models.grounded.learner import GroundedLearner
-from relmodel.models.grounded.model import GroundedModel
-from relmodel.models.grounded.settings import GroundedSettings
-from relmodel.models.vctree.answering.fitting import fitted as fitted_answerer
-from relmodel.models.vctree.answering.learner import AnswerLearner
-from relmodel.models.vctree.answering.model import AnsweringParser
-from relmodel.models.vctree.answering.settings import AnswererSettings
-from relmodel.models.vctree.fitting import fitted
-from relmodel.models.vctree.learner import ParserLearner
-from relmodel.models.vctree.model import Parser
-from relmodel.models.vctree.settings import ParserSettings, TreeSettings
-from relmodel.training.learner import Family
+from datagen.core.errors import RelcError, require, require_choice
+from datagen.core.settings import from_plain
+from relmodel.core.run_folder import RunConfig
+from relmodel.training.spec import Ability, ModelSpec
 
-_FAMILIES = {
-    GROUNDED: Family(
-        GroundedSettings,
-        GroundedLearner,
-        GroundedModel,
-        GroundedSettings.fitted,
-        costly="painter.images, perception.images or image_size",
-    ),
-    EBM: Family(
-        EnergySettings,
-        EnergyLearner,
-        EnergyModel,
-        costly="batch_size and chains.count, chains.replay_size or image_size",
-    ),
-    **{
-        name: Family(settings, GanLearner, GanModel, presets=STYLEGAN, in_float32=True)
-        for name, settings in zip(
-            (STYLEGAN, *SENTENCE_GANS, GRAPH_GAN),
-            (GuidedSettings, SentenceSettings, MultiSettings, GraphSettings),
-            strict=True,
-        )
-    },
-    VCTREE: Family(TreeSettings, ParserLearner, Parser, fitted),
-    MOTIFS: Family(ParserSettings, ParserLearner, Parser, fitted, VCTREE),
-    FREQ: Family(ParserSettings, partial(ParserLearner, context=False), partial(Parser, context=False), fitted, VCTREE),
-    ANSWERER: Family(
-        AnswererSettings, AnswerLearner, AnsweringParser, fitted_answerer, costly="batch_size or parser.batch_size"
-    ),
-    DETECTOR: Family(JudgeSettings, DetectorLearner, Detector),
-    CLASSIFIER: Family(ClassifierSettings, ClassifierLearner, Classifier),
+ENTRY_POINT_GROUP = "relc.models"
+BUILT_IN = {
+    "grounded": "relmodel.models.grounded.spec:GROUNDED",
+    "ebm": "relmodel.models.ebm.spec:EBM",
+    "stylegan2": "relmodel.models.gan.spec:STYLEGAN2",
+    "stylegan2-clip": "relmodel.models.gan.spec:STYLEGAN2_CLIP",
+    "stylegan2-clip-multi": "relmodel.models.gan.spec:STYLEGAN2_CLIP_MULTI",
+    "scene-graph-gan": "relmodel.models.gan.spec:SCENE_GRAPH_GAN",
+    "vctree": "relmodel.models.vctree.spec:VCTREE",
+    "motifs": "relmodel.models.vctree.spec:MOTIFS",
+    "freq": "relmodel.models.vctree.spec:FREQ",
+    "vctree-vqa": "relmodel.models.vctree.spec:VCTREE_VQA",
+    "judge": "relmodel.judges.spec:DETECTOR_SPEC",
+    "classifier": "relmodel.judges.spec:CLASSIFIER_SPEC",
 }
+_REQUIRED_SETTINGS = ("image_size", "batch_size", "average_decay")
 
 
-def family(name: str) -> Family:
-    require_choice("model", name, _FAMILIES)
-    return _FAMILIES[name]
+class UnavailableModel(RelcError):
+    """A run's model is neither built in, nor installed, nor named by the user."""
+
+
+def model_spec(name: str) -> ModelSpec:
+    """For a name that the user gave: a built-in model, an installed entry point, or "package.module:NAME"."""
+    if ":" in name:
+        # The `relc` script, unlike `python -m relc`, does not look for modules in the working folder.
+        if (here := os.getcwd()) not in sys.path:  # noqa: PTH109
+            sys.path.append(here)
+        return _imported(name, name)
+    homes = BUILT_IN if name in BUILT_IN else _installed() | BUILT_IN
+    require_choice("model", name, homes)
+    return _imported(name, homes[name])
+
+
+def stored_spec(config: RunConfig) -> ModelSpec:
+    """For a name that a run's config.json gave. Anyone may have written that, so it cannot make us import a module."""
+    name = config.model
+    module, is_path, attribute = name.partition(":")
+    if name in BUILT_IN or name in _installed():
+        return model_spec(name)
+    if name in _installed().values():
+        return _imported(name, name)
+    if not is_path:
+        raise UnavailableModel(
+            f"The run's model {name!r} is not installed. Install the package that provides it, or upgrade relc."
+        )
+    if isinstance(spec := getattr(sys.modules.get(module), "__dict__", {}).get(attribute), ModelSpec):
+        return spec
+    raise UnavailableModel(
+        f"The run's model is {name}, and relc imports no module that only a run names. "
+        f"If you trust that code, add --model {name}, or in Python import {module} first."
+    )
+
+
+def stored_settings(config: RunConfig) -> Any:
+    return from_plain(stored_spec(config).settings, config.settings)
+
+
+def abilities(config: RunConfig) -> tuple[Ability, ...]:
+    """What a run can do, without loading its weights."""
+    return stored_spec(config).abilities(stored_settings(config))
+
+
+def _installed() -> dict[str, str]:
+    return {each.name: each.value for each in entry_points(group=ENTRY_POINT_GROUP)}
+
+
+def _imported(name: str, home: str) -> ModelSpec:
+    module, _, attribute = home.partition(":")
+    require(
+        all(part.isidentifier() for part in (*module.split("."), *attribute.split("."))),
+        f"The model {home!r} is not of the form package.module:NAME.",
+    )
+    try:
+        spec = EntryPoint(name, home, ENTRY_POINT_GROUP).load()
+    except (ImportError, AttributeError) as error:
+        raise RelcError(f"Cannot import the model {home}: {error}.") from error
+    require(isinstance(spec, ModelSpec), f"{home} is a {type(spec).__name__}, and has to be a relmodel.ModelSpec.")
+    missing = [key for key in _REQUIRED_SETTINGS if not (spec.has_setting(key) or hasattr(spec.settings, key))]
+    require(not missing, f"The settings of {home} lack {' and '.join(missing)}.")
+    return spec

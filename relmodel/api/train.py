@@ -2,27 +2,26 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from datagen.core.errors import require, require_range
 from datagen.core.progress import Progress, unwatched
-from datagen.core.settings import merge, read_toml
+from datagen.core.settings import merge
 from datagen.store.dataset import Dataset, open_dataset
 from relmodel.api.launch import launch
 from relmodel.api.load import RUNS
-from relmodel.api.registry import family
+from relmodel.api.registry import model_spec, stored_spec
+from relmodel.api.resuming import begun_run
 from relmodel.core.devices import choose_device
-from relmodel.core.kinds import ANSWERER, EBM, GROUNDED, SENTENCE_GANS
 from relmodel.core.randomness import MAX_SEED
 from relmodel.core.ranks import current_ranks
-from relmodel.core.run_folder import CONFIG_NAME, RunConfig
 from relmodel.training import presets
 from relmodel.training.corpus import Corpus
-from relmodel.training.loop import has_checkpoint
 from relmodel.training.places import has_boxes, has_positions
 
+_USUAL_MODEL, _PAPERS_MODEL, _ANSWERING_MODEL = "grounded", "ebm", "vctree-vqa"
 _LEARNED = "learned"
 _log = logging.getLogger("relc")
 
@@ -32,6 +31,7 @@ def train(
     out: str | Path | None = None,
     *,
     model: str | None = None,
+    supervision: str | None = None,
     encoder: str | None = None,
     text_model: str | None = None,
     preset: str | None = None,
@@ -39,7 +39,7 @@ def train(
     steps: int | None = None,
     seed: int = 0,
     device: str = "auto",
-    config: str | Path | None = None,
+    config: presets.Config | None = None,
     progress: Progress = unwatched,
 ) -> Path:
     """Trains a model, or goes on training it, and returns its folder. The arguments are the options of `relc train`."""
@@ -49,44 +49,70 @@ def train(
     sets = list(map(open_dataset, data if isinstance(data, list | tuple) else [data]))  # type: ignore[arg-type]
     dataset = sets[0]
     preset = preset or ("gpu" if hardware.type == "cuda" else "cpu")
-    changes: dict[str, Any] = read_toml(Path(config)) if config else {}
-    changes |= {"encoder": encoder} if encoder else {}
-    changes = merge(changes, {"text": {"model": str(text_model)}} if text_model else {})
+    options = [
+        ("--supervision", "supervision", supervision),
+        ("--encoder", "encoder", encoder),
+        ("--text-model", "text", {"model": str(text_model)} if text_model else None),
+    ]
+    changes = merge(presets.read_config(config), {key: value for _, key, value in options if value})
     model = model or _usual_model(dataset, out, preset, changes)
-    kind = family(model)
-    for option, key, value in (("--encoder", "encoder", encoder), ("--text-model", "text", text_model)):
-        require(not value or key in _keys(model), f"{option} does not apply to --model {model}.")
-    course = presets.resolve(kind.settings, model, preset, dataset.manifest.world, changes, config, kind.presets)
-    if minutes is not None or steps is not None:
-        course = replace(course, schedule=replace(course.schedule, minutes=minutes, steps=steps))
-    encoder = getattr(course.settings, "encoder", _LEARNED)
+    spec = model_spec(model)
+    for option, key, value in options:
+        require(not value or spec.has_setting(key), f"{option} does not apply to --model {model}.")
     require(
-        not text_model or encoder != _LEARNED or model in SENTENCE_GANS,
+        not (text_model and spec.has_setting("encoder") and _choice(changes, "encoder") in ("", _LEARNED)),
         "--text-model needs --encoder clip or clip-sentence.",
     )
-    folder = Path(out or RUNS / (f"{dataset.path.resolve().name}-{model}" + f"-{encoder}" * (encoder != _LEARNED)))
-    launch(course, Corpus(sets, "train"), folder, seed, hardware, progress, current_ranks())
+    source = None if isinstance(config, Mapping) else config
+    plan = presets.resolve(spec.settings, model, preset, dataset.manifest.world, changes, source, spec.presets)
+    if minutes is not None or steps is not None:
+        plan = replace(plan, schedule=replace(plan.schedule, minutes=minutes, steps=steps))
+    folder = Path(out or RUNS / _run_name(dataset, model, changes))
+    launch(plan, Corpus(sets, "train"), folder, seed, hardware, progress, current_ranks())
     return folder
 
 
+def _choice(changes: Mapping[str, Any], key: str) -> str:
+    return str(changes.get(key, "")).lower()
+
+
+def _run_name(data: Dataset, model: str, changes: Mapping[str, Any]) -> str:
+    parts = [data.path.resolve().name, model.rpartition(":")[2].lower()]
+    if _choice(changes, "supervision") == "captions":
+        parts.append("captions")
+    if (encoder := _choice(changes, "encoder")) not in ("", _LEARNED):
+        parts.append(encoder)
+    return "-".join(parts)
+
+
 def _usual_model(data: Dataset, out: str | Path | None, preset: str, changes: Mapping[str, Any]) -> str:
-    """The grounded model, unless the rest of the command can only mean another."""
-    if out and (Path(out) / CONFIG_NAME).is_file() and has_checkpoint(Path(out)):
-        return RunConfig.read(Path(out)).model
-    if not (scene := data.split("train")[0]).objects and scene.questions:
-        _log.info("%s has questions, and no objects, so this trains --model %s.", data.path, ANSWERER)
-        return ANSWERER
-    own, papers = _keys(GROUNDED), _keys(EBM)
-    reasons = [
-        *[f"{data.path} has neither positions nor boxes"] * (not (has_positions(scene) or has_boxes(scene))),
-        *["The paper preset is the paper's model's"] * (preset == "paper"),
-        *["Only the paper's model reads whole sentences"] * (str(changes.get("encoder")).lower() == "clip-sentence"),
-        *(f"Only the paper's model has the setting '{key}'" for key in changes if key in papers - own),
-    ]
-    if reasons:
-        _log.info("%s, so this trains --model %s.", reasons[0], EBM)
-    return EBM if reasons else GROUNDED
+    """The grounded model, unless `out` holds another, or the rest of the command can only mean another."""
+    if out and (stored := begun_run(Path(out))):
+        stored_spec(stored)  # Refuses a module that the user has not named.
+        return stored.model
+    if "supervision" in changes:
+        return _USUAL_MODEL
+    scene = data.split("train")[0]
+    if scene.questions and not scene.objects:
+        _log.info("%s has questions, and no objects, so this trains --model %s.", data.path, _ANSWERING_MODEL)
+        return _ANSWERING_MODEL
+    if not (has_positions(scene) or has_boxes(scene)):
+        _log.info("%s has neither positions nor boxes, so this trains --model %s.", data.path, _PAPERS_MODEL)
+        if scene.objects:
+            _log.info("--model %s learns from the captions alone, and draws far better pictures.", _USUAL_MODEL)
+        return _PAPERS_MODEL
+    if reason := _reason_for_papers_model(preset, changes):
+        _log.info("%s, so this trains --model %s.", reason, _PAPERS_MODEL)
+        return _PAPERS_MODEL
+    return _USUAL_MODEL
 
 
-def _keys(model: str) -> set[str]:
-    return {field.name for field in fields(family(model).settings)}
+def _reason_for_papers_model(preset: str, changes: Mapping[str, Any]) -> str | None:
+    if preset == "paper":
+        return "The paper preset is the paper's model's"
+    if _choice(changes, "encoder") == "clip-sentence":
+        return "Only the paper's model reads whole sentences"
+    for key in changes:
+        if not model_spec(_USUAL_MODEL).has_setting(key) and model_spec(_PAPERS_MODEL).has_setting(key):
+            return f"Only the paper's model has the setting '{key}'"
+    return None

@@ -7,7 +7,6 @@ from datagen.core.vocabulary import CLEVR_WORDS
 from datagen.language.description import Clause
 from datagen.language.parser import parse
 from datagen.store.rows import Labels
-from relmodel.core.kinds import EBM
 from relmodel.core.run_folder import PRETRAINED
 from relmodel.models.ebm.settings import EnergySettings
 from relmodel.training import presets
@@ -35,7 +34,7 @@ def clauses(relations: int) -> list[Clause]:
 
 
 def paper_settings() -> EnergySettings:
-    return presets.resolve(EnergySettings, EBM, "paper", "clevr", {}).settings
+    return presets.resolve(EnergySettings, "ebm", "paper", "clevr", {}).settings
 
 
 def noise_batch(count: int, side: int) -> Batch:

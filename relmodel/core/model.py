@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -13,6 +13,9 @@ from datagen.core.pictures import as_seen, read_picture
 from datagen.core.progress import Progress, unwatched
 from datagen.core.scene import Relation, SceneObject
 from datagen.core.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from torch import nn
 
 Picture = np.ndarray | Image.Image | str | os.PathLike
 """A uint8 array (height, width, 3), a Pillow image or a file."""
@@ -57,6 +60,16 @@ class Model:
 
     def ask(self, image: Picture, question: str) -> str:
         raise RelcError("This model cannot answer questions. Use pretrained:parser, or train --model vctree-vqa.")
+
+
+class TrainedModel(Model):
+    """A model that a run holds. Its network takes the exponential moving average (EMA) of the learner's weights."""
+
+    network: "nn.Module"
+
+    def draw_detections(self, pictures: Sequence[np.ndarray]) -> np.ndarray | None:
+        """One uint8 picture of the objects that it finds in these, or None. Training shows it under the samples."""
+        return None
 
 
 def ranked(descriptions: Sequence[str], energies: Sequence[float]) -> list[Match]:

@@ -1,8 +1,8 @@
-"""A run on disk: what it is, its weights, and the state that resumes it."""
+"""A run on disk: its config and its weights."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from torch import Tensor, nn
 
@@ -10,11 +10,11 @@ from datagen.core.errors import RelcError, require, require_choice
 from datagen.core.files import read_versioned_json, write_json
 from datagen.core.settings import from_plain, to_plain
 from datagen.core.vocabulary import Vocabulary
+from datagen.store.manifest import MANIFEST_NAME, Manifest
 from relc_assets import ASSETS
-from relmodel.core.tensor_files import read_tensors, write_tensors
-from relmodel.training.learner import Learner
+from relmodel.core.tensor_files import read_tensors
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Format 1 lacks the predicates' records, `changed` and the data's absolute path.
 CONFIG_NAME, WEIGHTS_NAME, STATE_NAME = "config.json", "weights.safetensors", "state.safetensors"
 SHIPPED, PRETRAINED = ASSETS / "pretrained", "pretrained:"
 
@@ -35,6 +35,7 @@ def locate(run: str | Path) -> Path:
 @dataclass(frozen=True, kw_only=True)
 class DataCard:
     path: str  # As it was given.
+    absolute_path: str | None = None  # None in shipped runs.
     world: str
     split: str = "train"  # A judge may have trained on val.
     fingerprint: str  # Of that split.
@@ -51,6 +52,7 @@ class RunConfig:
     preset: str
     seed: int
     settings: dict[str, Any]
+    changed: tuple[str, ...] = ()  # The settings that the command set, and not the preset, as dotted keys.
     vocabulary: Vocabulary
     data: DataCard
     versions: dict[str, str] = field(default_factory=dict)
@@ -62,54 +64,29 @@ class RunConfig:
         require((folder / CONFIG_NAME).is_file(), f"{folder} is not a run: it has no {CONFIG_NAME}. {remedy}")
         content = read_versioned_json(folder / CONFIG_NAME, FORMAT_VERSION)
         try:
-            return from_plain(cls, content)
+            return from_plain(cls, content | {"format_version": FORMAT_VERSION})
         except RelcError as error:
             raise RelcError(f"{folder / CONFIG_NAME} is damaged: {error} Restore it from a copy.") from None
 
     def write(self, folder: Path) -> None:
         write_json(folder / CONFIG_NAME, to_plain(self))
 
-    @property
-    def identity(self) -> dict[str, Any]:
-        """What a command has to repeat in order to resume the run."""
-        return {
-            "model": self.model,
-            "preset": self.preset,
-            "seed": self.seed,
-            "the data's fingerprint": self.data.fingerprint,
-            **self.settings,
-        }
+    def find_data(self, folder: Path) -> Path:
+        """Where the (first) data set of the run in `folder` is now, from any working folder.
 
+        Of the places where it may be, one that holds the scenes it trained on comes first, then any data set, and
+        last the path as it was given.
+        """
+        given = Path(self.data.path)
+        places = [given, Path(self.data.absolute_path or given), *(each / given for each in folder.resolve().parents)]
+        found = [place for place in places if (place / MANIFEST_NAME).is_file()]
+        return next(filter(self._trained_on, found), found[0] if found else given)
 
-class Position(NamedTuple):
-    """How far training has come."""
-
-    step: int = 0
-    seconds: float = 0.0
-    scenes: int = 0  # That all ranks together have taken.
-
-
-def save(folder: Path, learner: Learner, average: nn.Module, position: Position) -> None:
-    """The state holds the averaged weights too, so a kill between the two files costs nothing."""
-    state = _prefixed("learner", learner.state_dict()) | _prefixed("average", average.state_dict())
-    for number, optimizer in enumerate(learner.optimizers):
-        for index, moments in optimizer.state_dict()["state"].items():
-            state |= _prefixed(f"optimizer{number}.{index}", moments)
-    write_tensors(folder / STATE_NAME, state, position._asdict())
-    write_tensors(folder / WEIGHTS_NAME, average.state_dict(), position._asdict())
-
-
-def restore(folder: Path, learner: Learner, average: nn.Module, batch_size: int) -> Position:
-    state, facts = read_tensors(folder / STATE_NAME, "Restore it from a copy, or train anew with another --out.")
-    _fill(learner, _under("learner", state), folder)
-    _fill(average, _under("average", state), folder)
-    for number, optimizer in enumerate(learner.optimizers):
-        moments: dict[int, dict[str, Tensor]] = {}
-        for key, tensor in _under(f"optimizer{number}", state).items():
-            index, name = key.split(".")
-            moments.setdefault(int(index), {})[name] = tensor.clone()
-        optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
-    return Position(int(facts["step"]), facts["seconds"], int(facts.get("scenes", facts["step"] * batch_size)))
+    def _trained_on(self, data: Path) -> bool:
+        try:
+            return Manifest.read(data).fingerprint(self.data.split) == self.data.fingerprint.split("+")[0]
+        except RelcError:
+            return False
 
 
 def steps_trained(folder: Path) -> int:
@@ -119,23 +96,13 @@ def steps_trained(folder: Path) -> int:
 
 def load_weights(folder: Path, network: nn.Module) -> None:
     weights, _ = read_tensors(folder / WEIGHTS_NAME, "Repeat the 'relc train' command that made the run.")
-    _fill(network, weights, folder)
+    load_state(network, weights, folder)
 
 
-def _fill(module: nn.Module, tensors: dict[str, Tensor], folder: Path) -> None:
+def load_state(module: nn.Module, tensors: dict[str, Tensor], folder: Path) -> None:
     try:
         module.load_state_dict(tensors)
     except RuntimeError as error:
         raise RelcError(
             f"The checkpoint in {folder} does not fit its {CONFIG_NAME}. Restore both from a copy."
         ) from error
-
-
-def _prefixed(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
-    return {f"{prefix}.{name}": tensor for name, tensor in tensors.items()}
-
-
-def _under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
-    return {
-        name.removeprefix(f"{prefix}."): tensor for name, tensor in tensors.items() if name.startswith(f"{prefix}.")
-    }

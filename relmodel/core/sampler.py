@@ -8,9 +8,8 @@ from datagen.core.errors import RelcError, require_range
 from datagen.core.progress import Progress, unwatched
 from datagen.language.description import Description
 from datagen.language.logic import require_possible
-from relmodel.core.model import Picture
+from relmodel.core.model import Picture, TrainedModel
 from relmodel.core.randomness import MAX_SEED, mixed_seed
-from relmodel.training.learner import TrainedModel
 
 MAX_PICTURES, MAX_TRIES = 10_000, 256
 

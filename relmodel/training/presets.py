@@ -1,6 +1,8 @@
 """A preset, the data's world and a user's config, merged into a model's settings and a schedule."""
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,6 +10,12 @@ from typing import Any
 from datagen.core.errors import RelcError, require, require_choice
 from datagen.core.settings import from_plain, merge, read_toml
 from relc_assets import ASSETS
+
+Config = str | Path | Mapping[str, Any]
+"""A TOML file, or what it would hold."""
+
+PRESETS = ("tiny", "cpu", "gpu", "paper")
+_USUAL_SCHEDULE = {"minutes": 30}  # Of a model whose presets have none.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,40 +36,91 @@ class Schedule:
 
     def __str__(self) -> str:
         limits = [(self.minutes, "minute"), (self.steps, "step")]
-        return " or ".join(f"{value:,.10g} {unit}{'s' * (value != 1)}" for value, unit in limits if value)
+        return " or ".join(f"{value:,.10g} {unit}{'' if value == 1 else 's'}" for value, unit in limits if value)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TrainingPlan:
     """What is trained, how, and for how long."""
 
     model: str
     preset: str
-    settings: Any
     schedule: Schedule
+    settings_type: type
+    base: Mapping[str, Any]  # The preset's settings.
+    changes: Mapping[str, Any]  # The user's.
+    source: str | Path | None = None  # The file that `changes` came from.
+
+    @functools.cached_property
+    def settings(self) -> Any:
+        """They are checked on first use, since a resumed run puts its stored settings in the place of `base`."""
+        with _naming(self.source):
+            return from_plain(self.settings_type, merge(self.base, self.changes))
 
 
 def resolve(
-    kind: type,
+    settings_type: type,
     model: str,
     preset: str,
     world: str,
     changes: Mapping[str, Any],
     source: str | Path | None = None,
-    shared: str | None = None,
+    presets: str | Mapping[str, Mapping[str, Any]] | None = None,
 ) -> TrainingPlan:
-    """`source` is the file that `changes` came from, and `shared` the model whose presets this one takes."""
-    presets = read_toml(ASSETS / "presets" / f"{shared or model}.toml")
-    require_choice("preset", preset, presets)
-    table = presets[preset]
-    for own in [table.pop("models", {}).get(model, {}), table.pop("worlds", {}).get(world, {})]:
-        table = merge(table, own)
-    if isinstance(changes.get("schedule"), dict) and changes["schedule"].keys() & {"minutes", "steps"}:
-        table["schedule"] = {key: value for key, value in table["schedule"].items() if key not in ("minutes", "steps")}
-    table = merge(table, changes)
-    try:
-        schedule = from_plain(Schedule, table.pop("schedule", {}), "schedule")
+    """`presets` is as in `ModelSpec`, and by default the shipped file that has the model's name."""
+    if not isinstance(presets, Mapping):
+        presets = read_toml(ASSETS / "presets" / f"{presets or model}.toml")
+    require_choice("preset", preset, presets or PRESETS)
+    base = dict(presets.get(preset, {}))
+    for own in [base.pop("models", {}).get(model, {}), base.pop("worlds", {}).get(world, {})]:
+        base = merge(base, own)
+    changes, usual = dict(changes), base.pop("schedule", _USUAL_SCHEDULE)
+    asked = changes.pop("schedule", {})
+    with _naming(source):
+        require(isinstance(asked, Mapping), f"schedule must be a table, not {asked!r}.")
+        if asked.keys() & {"minutes", "steps"}:
+            usual = {key: value for key, value in usual.items() if key not in ("minutes", "steps")}
+        schedule = from_plain(Schedule, merge(usual, asked), "schedule")
         require(schedule.minutes or schedule.steps, "schedule needs minutes or steps.")
-        return TrainingPlan(model, preset, from_plain(kind, table), schedule)
+    return TrainingPlan(
+        model=model,
+        preset=preset,
+        schedule=schedule,
+        settings_type=settings_type,
+        base=base,
+        changes=changes,
+        source=source,
+    )
+
+
+def read_config(config: Config | None) -> dict[str, Any]:
+    if isinstance(config, Mapping):
+        return dict(config)
+    return read_toml(Path(config)) if config else {}
+
+
+def flatten(table: Mapping[str, Any]) -> dict[str, Any]:
+    """The values of nested tables, by dotted keys: {"planner.chains": 6}."""
+    flat = {}
+    for key, value in table.items():
+        if isinstance(value, Mapping):
+            flat |= {f"{key}.{inner}": each for inner, each in flatten(value).items()}
+        else:
+            flat[key] = value
+    return flat
+
+
+def unflatten(flat: Mapping[str, Any]) -> dict[str, Any]:
+    table: dict[str, Any] = {}
+    for dotted_key, value in flat.items():
+        *parents, key = dotted_key.split(".")
+        functools.reduce(lambda outer, name: outer.setdefault(name, {}), parents, table)[key] = value
+    return table
+
+
+@contextmanager
+def _naming(source: str | Path | None) -> Iterator[None]:
+    try:
+        yield
     except RelcError as error:
         raise RelcError(f"{source}: {error}" if source else str(error)) from None

@@ -12,8 +12,9 @@ from datagen.core.geometry import RelationRules
 from datagen.core.vocabulary import CLEVR_WORDS
 from datagen.language.parser import parse
 from relmodel.api.load import load_any
+from relmodel.api.registry import BUILT_IN, abilities
 from relmodel.benchmarks import plain, subjects
-from relmodel.core.kinds import DETECTOR, JUDGES, PARSERS, SAMPLERS
+from relmodel.core.run_folder import RunConfig
 from relmodel.core.text import models
 from relmodel.models.ebm.frozen import FrozenNetwork
 from support.squares import squares
@@ -34,7 +35,7 @@ class Letters(models.TextModel):
 
 
 @on_each_device
-@pytest.mark.parametrize("model", [*SAMPLERS, *PARSERS, *JUDGES])
+@pytest.mark.parametrize("model", BUILT_IN)
 def test_a_model_trains_resumes_and_agrees_with_the_cpu(monkeypatch, device, model):
     monkeypatch.setattr("relmodel.core.text.bank.text_model", lambda *_: Letters())
     data = squares(Path("boxed"), {"train": 40, "test": 4}, boxes=True)
@@ -47,8 +48,9 @@ def test_a_model_trains_resumes_and_agrees_with_the_cpu(monkeypatch, device, mod
 
 
 def outputs(model, kind, pictures):
-    if kind in SAMPLERS:
-        energies = model.energy(pictures, TEXT) if kind in ("grounded", "ebm") else []
+    can = abilities(RunConfig.read(Path("run")))
+    if "generate" in can:
+        energies = model.energy(pictures, TEXT) if "retrieve" in can else []
         assert model.edit(pictures[0], TEXT).shape == pictures[0].shape
         return np.concatenate([model.generate(TEXT, 2).flatten() / 255, energies])
     # After four steps a model finds no objects, so this takes what its layers give.
@@ -56,9 +58,9 @@ def outputs(model, kind, pictures):
     for layer in model.network.modules():
         if isinstance(layer, torch.nn.Conv2d):
             layer.register_forward_hook(lambda *call: seen.append(call[2].detach().float().flatten().cpu()))
-    if kind in PARSERS:
+    if "parse" in can:
         model.parse(pictures[0])
-    elif kind == DETECTOR:
+    elif kind == "judge":
         model.read(pictures, RelationRules())
     else:
         model.passes(pictures, [parse(TEXT, model.vocabulary)] * len(pictures))

@@ -5,11 +5,13 @@ import json
 import shutil
 import sys
 import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import datagen
 import relmodel
-from relmodel.core.kinds import ANSWERER
+from relmodel.core.run_folder import RunConfig
+from relmodel.models.vctree.names import ANSWERER
 
 TEXT = "a red cube left of a blue sphere"
 # Narrower than the tiny presets, since they are kept for good.
@@ -56,6 +58,9 @@ if __name__ == "__main__":
             train(kind, 30)
         results = {"data": contents(Path()), **{kind: answers(Path(), kind) for kind in CONFIGS}}
         Path("results.json").write_text(json.dumps(results) + "\n")
+        for run in map(Path, CONFIGS):
+            config = RunConfig.read(run)
+            replace(config, data=replace(config.data, absolute_path=None)).write(run)
         for litter in [*Path().glob("*/tensorboard"), *Path().glob("*/samples")]:
             shutil.rmtree(litter)
         for litter in [Path("config.toml"), *Path().glob("*/.lock")]:

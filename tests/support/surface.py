@@ -13,8 +13,7 @@ from datagen.store.dataset import Dataset, Split
 from datagen.store.rows import Sample
 from relc.main import main
 from relc_assets import ASSETS
-from relmodel.api.registry import family
-from relmodel.core.kinds import JUDGES, PARSERS, SAMPLERS
+from relmodel.api.registry import BUILT_IN, model_spec
 from relmodel.core.run_folder import shipped_runs
 from relmodel.evaluation.tasks import TASKS
 
@@ -25,8 +24,8 @@ def surface():
     lines = set(_command("relc", main))
     lines |= {f"task {name}" for name in TASKS} | {f"run {name}" for name in shipped_runs()}
     lines |= {f"world {path.stem}" for path in ASSETS.glob("worlds/*.toml")}
-    for model in (*SAMPLERS, *PARSERS, *JUDGES):
-        lines |= {f"model {model} {key}" for key in _keys(family(model).settings)}
+    for model in BUILT_IN:
+        lines |= {f"model {model} {key}" for key in _keys(model_spec(model).settings)}
     for package in (datagen, relmodel):
         for name in package.__all__:
             lines |= set(_named(f"{package.__name__}.{name}", getattr(package, name)))

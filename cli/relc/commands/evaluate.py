@@ -14,6 +14,7 @@ from relc.ranks import on_all_ranks
 if TYPE_CHECKING:
     from relmodel.evaluation.contestant import Contestant
     from relmodel.evaluation.plan import Cell, Plan
+    from relmodel.training.spec import Ability
 
 _TASKS = (
     "generation, editing, retrieval, flipped, equivalence, zero-shot, similarity, quality, parsing, questions or judge"
@@ -115,7 +116,7 @@ def _contestants(runs: Any, data: Path | None, plan: "Plan") -> tuple[list["Cont
     from relmodel.core.run_folder import RunConfig, locate
     from relmodel.evaluation.contestant import Contestant
 
-    names = list(dict.fromkeys(run or usual_run(_kinds_for(plan.tasks)) for run in runs))
+    names = list(dict.fromkeys(run or usual_run(_ability_for(plan.tasks)) for run in runs))
     contestants = [Contestant(name, load(name, plan.device)) for name in names]
     trained_on = list(dict.fromkeys(RunConfig.read(locate(name)).data.path for name in names))
     if len(trained_on) > 1 and not data:
@@ -123,12 +124,10 @@ def _contestants(runs: Any, data: Path | None, plan: "Plan") -> tuple[list["Cont
     return contestants, data or Path(trained_on[0] if trained_on else "data/clevr")
 
 
-def _kinds_for(tasks: Sequence[str]) -> Sequence[str]:
-    from relmodel.core.kinds import ANSWERER, PARSERS, SAMPLERS
-
+def _ability_for(tasks: Sequence[str]) -> "Ability | None":
     if not tasks:
-        return (*SAMPLERS, *PARSERS)
-    return [ANSWERER] if "questions" in tasks else PARSERS if "parsing" in tasks else SAMPLERS
+        return None
+    return "ask" if "questions" in tasks else "parse" if "parsing" in tasks else "generate"
 
 
 def _cells(contestants: list["Contestant"], data: Path, plan: "Plan") -> list["Cell"]:

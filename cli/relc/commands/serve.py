@@ -29,9 +29,8 @@ def command(runs: tuple[str, ...], data: Path | None, host: str, port: int, devi
     from relc.playground.actions import Actions
     from relc.playground.server import serve
     from relmodel.api.load import shipped_samplers, usual_run
-    from relmodel.core.kinds import SAMPLERS
 
     scenes = open_dataset(data or _USUAL_DATA) if data or _USUAL_DATA.exists() else None
-    actions = Actions(list(dict.fromkeys([*(runs or [usual_run(SAMPLERS)]), *shipped_samplers()])), scenes, device)
+    actions = Actions(list(dict.fromkeys([*(runs or [usual_run("generate")]), *shipped_samplers()])), scenes, device)
     with suppress(KeyboardInterrupt):
         serve(actions, host, port, lambda address: note(f"The playground is at {address}. Ctrl-C ends it."))

@@ -17,7 +17,13 @@ from relc.ranks import on_all_ranks
     "--model",
     help="To make pictures: grounded, the default, or ebm. Their baselines: stylegan2, stylegan2-clip, "
     "stylegan2-clip-multi or scene-graph-gan. To parse them: vctree, motifs or freq. "
-    "To answer questions: vctree-vqa. For 'relc eval': judge or classifier.",
+    "To answer questions: vctree-vqa. For 'relc eval': judge or classifier. "
+    "Your own: package.module:NAME.",
+)
+@click.option(
+    "--supervision",
+    type=options.choice("captions", "labels"),
+    help="What grounded learns from. By default labels, where the data has positions or boxes.",
 )
 @click.option("--encoder", help="How the model reads a description: learned, the default, clip or clip-sentence.")
 @options.text_model
@@ -43,4 +49,4 @@ def command(**arguments: Any) -> None:
     with watching("Training") as progress:
         folder = train(**arguments, progress=progress)
     grids = folder / "samples"
-    click.echo(f"The run is {folder}." + f" Its sample grids are in {grids}." * grids.exists())
+    click.echo(f"The run is {folder}." + (f" Its sample grids are in {grids}." if grids.exists() else ""))

@@ -12,7 +12,7 @@ from datagen.core.progress import Progress
 from datagen.language.description import DescriptionText
 from datagen.store.dataset import Dataset
 from relmodel.api.load import load
-from relmodel.api.registry import family
+from relmodel.api.registry import model_spec
 from relmodel.api.reproduction.recipe import Budget, Row
 from relmodel.api.train import train
 from relmodel.core.devices import choose_device, describe
@@ -45,7 +45,7 @@ class Workbench:
             with self.watching(f"Training {title}") as progress:
                 run = self._train(row, data, folder / "run", progress)
             model = load(run, self.device)
-            facts["hardware"] = describe(choose_device(self.device), family(row.model).in_float32)
+            facts["hardware"] = describe(choose_device(self.device), model_spec(row.model).in_float32)
             facts |= read_tensors(run / WEIGHTS_NAME, "Repeat the command.")[1]
             write_picture(folder / GRID_NAME, sample_grid(model, self._shown(data)))
         else:

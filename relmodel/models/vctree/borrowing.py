@@ -7,9 +7,9 @@ from torch import Tensor
 from datagen.core.errors import require
 from datagen.core.settings import from_plain
 from datagen.core.vocabulary import Vocabulary
-from relmodel.core.kinds import ANSWERER, PARSERS
 from relmodel.core.run_folder import WEIGHTS_NAME, RunConfig, locate
 from relmodel.core.tensor_files import read_tensors
+from relmodel.models.vctree.names import ANSWERER, PARSERS
 
 
 class Lender(NamedTuple):

@@ -23,7 +23,7 @@ def state(folder="run"):
 
 def test_a_run_holds_its_config_curves_and_samples(toy, toy_run):
     config = json.loads((toy_run / "config.json").read_text())
-    assert (config["format_version"], config["data"]["fingerprint"]) == (1, toy.manifest.fingerprint("train"))
+    assert (config["format_version"], config["data"]["fingerprint"]) == (2, toy.manifest.fingerprint("train"))
     assert "loss" in EventAccumulator(str(toy_run / "tensorboard")).Reload().Tags()["scalars"]
     assert (toy_run / "samples" / "00000004.png").is_file()
 

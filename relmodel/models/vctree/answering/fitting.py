@@ -8,12 +8,12 @@ from datagen.core.errors import require
 from datagen.core.questions import question_words
 from datagen.core.settings import from_plain
 from datagen.language.questioning import generate_questions
-from relmodel.core.kinds import ANSWERER, VCTREE
 from relmodel.core.run_folder import PRETRAINED
 from relmodel.models.vctree import fitting
 from relmodel.models.vctree.answering.language import opener
 from relmodel.models.vctree.answering.settings import AnswererSettings
 from relmodel.models.vctree.borrowing import Lender
+from relmodel.models.vctree.names import ANSWERER, VCTREE
 from relmodel.models.vctree.settings import TreeSettings
 from relmodel.training.corpus import Corpus
 from relmodel.training.places import has_boxes, has_positions
