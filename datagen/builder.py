@@ -95,7 +95,7 @@ def fill(
         world=recipe.world.name,
         seed=recipe.output.seed,
         vocabulary=recipe.world.vocabulary,
-        rules=recipe.world.rules,
+        rules=recipe.world.relation_rules,
         config=recipe.settings,
         versions=versions("relc", "bpy", "pybullet", "numpy", "scipy", "pillow", "pyarrow"),
     )

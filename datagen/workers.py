@@ -10,6 +10,7 @@ import tempfile
 import threading
 import uuid
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -50,23 +51,36 @@ class RenderProcess:
         self.device = self.call("open", self.recipe, device, slot, patience=_START_SECONDS)
 
     def call(self, method: str, *arguments: Any, patience: float | None = None) -> Any:
-        assert self._process.stdin and self._process.stdout
+        assert self._process.stdin
+        with self._watched(patience):
+            pickle.dump((method, arguments), self._process.stdin)
+            self._process.stdin.flush()
+            reply = self._receive()
+        while reply is ...:  # A heartbeat, from a long search for a layout.
+            with self._watched(patience):
+                reply = self._receive()
+        if isinstance(reply, RelcError):
+            raise reply
+        return reply
+
+    def _receive(self) -> Any:
+        assert self._process.stdout
+        return pickle.load(self._process.stdout)
+
+    @contextlib.contextmanager
+    def _watched(self, patience: float | None) -> Iterator[None]:
+        """Kills the process if the block takes too long, and turns its death into a `RenderFailure`."""
         watchdog = threading.Timer(patience or self._patience, self._process.kill)
         watchdog.daemon = True
         watchdog.start()
         try:
-            pickle.dump((method, arguments), self._process.stdin)
-            self._process.stdin.flush()
-            reply = pickle.load(self._process.stdout)
+            yield
         except (OSError, EOFError, ValueError, pickle.UnpicklingError):
             self._process.kill()
             ending = "stalled" if watchdog.finished.is_set() else f"ended with code {self._process.wait()}"
             raise RenderFailure(f"A render process {ending}. Its log is {self._log}.") from None
         finally:
             watchdog.cancel()
-        if isinstance(reply, RelcError):
-            raise reply
-        return reply
 
     def close(self, keep_log: bool = False) -> None:
         self._process.kill()

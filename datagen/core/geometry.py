@@ -1,7 +1,8 @@
 """Relations from positions: the one definition that generating, verifying and judging share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
@@ -10,11 +11,16 @@ from datagen.core.predicates import Rule
 from datagen.core.scene import Directions, Relation, SceneObject
 from datagen.core.vocabulary import Vocabulary
 
+_FRONTS = {"-y": (0, -1, 0), "+y": (0, 1, 0), "-x": (-1, 0, 0), "+x": (1, 0, 0)}
+_ROUNDING = 1e-9  # Sizes of 0.5 and 0.75 meet a ratio of 1.5, however their logarithms round.
+
 
 @dataclass(frozen=True)
 class RelationRules:
     margin: float = 0.2  # Centres must lie more than this far apart along an axis.
     stack_radius: float = 0.45  # Centres this close along the floor are in one stack.
+    # For the rule "facing": the side of a design that is its front, where that is not -y.
+    fronts: dict[str, Literal["-y", "+y", "-x", "+x"]] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
         require(self.margin >= 0, "margin cannot be negative.")
@@ -32,7 +38,7 @@ def leads(
     found = {}
     for predicate in vocabulary.records:
         rule = predicate.rule
-        if rule and all(getattr(thing, field) for thing in objects for field in rule.needs):
+        if rule and all(getattr(thing, name) for thing in objects for name in rule.needs):
             lead = _lead(rule, objects, directions, rules)
             np.fill_diagonal(lead, -np.inf)
             found[predicate.name] = lead.T if rule.converse else lead
@@ -52,31 +58,53 @@ def derive_relations(
     )
 
 
-def _lead(rule: Rule, objects: Sequence[SceneObject], directions: Directions, rules: RelationRules) -> np.ndarray:
-    if rule.kind in ("volume", "height"):
-        extents = np.array([thing.extent for thing in objects], float).reshape(-1, 3)
-        amounts = np.log(extents.prod(1) if rule.kind == "volume" else extents[:, 2])
-        return rules.margin + amounts[:, None] - amounts[None] - np.log(rule.ratio or 1)
-    centers = np.array([thing.position for thing in objects], float).reshape(-1, 3)
-    offsets = centers[:, None] - centers[None]
-    distances = np.hypot(offsets[..., 0], offsets[..., 1])
+def size_lead(rule: Rule, subjects: np.ndarray, others: np.ndarray, rules: RelationRules) -> np.ndarray:
+    """The lead (...) of a "volume" or "height" rule, from extents (..., 3). It ignores `rule.converse`."""
+    factors = np.log(subjects) - np.log(others)
+    log_ratio = factors.sum(-1) if rule.kind == "volume" else factors[..., 2]
+    # With a ratio of 1, neither of two equal objects is the larger.
+    return rules.margin + log_ratio - max(np.log(rule.ratio or 1) - _ROUNDING, _ROUNDING)
+
+
+def position_lead(
+    rule: Rule, offsets: np.ndarray, headings: np.ndarray | float, directions: Directions, rules: RelationRules
+) -> np.ndarray:
+    """The lead (...) of a rule on positions. It ignores stacks and `rule.converse`.
+
+    `offsets` (..., 3) are the subjects' centres less the objects', and `headings` (...) are the subjects'.
+    """
     if rule.kind == "distance":
+        distances = np.hypot(offsets[..., 0], offsets[..., 1])
         at_most = np.inf if rule.at_most is None else rule.at_most
         at_least = -np.inf if rule.at_least is None else rule.at_least
-        return rules.margin + np.minimum(at_most - distances, distances - at_least)
-    stacked = distances <= rules.stack_radius
+        return rules.margin + _ROUNDING + np.minimum(at_most - distances, distances - at_least)
+    if rule.kind == "facing":
+        turns = np.arctan2(-offsets[..., 1], -offsets[..., 0]) - headings
+        return rules.margin + _ROUNDING + np.radians(rule.within or 0) - np.abs((turns + np.pi) % (2 * np.pi) - np.pi)
+    if rule.kind == "upward":
+        return offsets[..., 2]
+    return offsets @ (directions.right if rule.kind == "rightward" else directions.behind)
+
+
+def heading(thing: SceneObject, rules: RelationRules) -> float:
+    """Where the object's front points along the floor, in radians from +x toward +y."""
+    quaternion, front = np.array(thing.rotation), np.array(_FRONTS[rules.fronts.get(thing.design or "", "-y")])
+    axis, real = quaternion[:3], quaternion[3]
+    x, y, _ = front + 2 * np.cross(axis, np.cross(axis, front) + real * front)
+    return float(np.arctan2(y, x))
+
+
+def _lead(rule: Rule, objects: Sequence[SceneObject], directions: Directions, rules: RelationRules) -> np.ndarray:
+    if "extent" in rule.needs:
+        extents = np.array([thing.extent for thing in objects], float).reshape(-1, 3)
+        return size_lead(rule, extents[:, None], extents[None], rules)
+    centers = np.array([thing.position for thing in objects], float).reshape(-1, 3)
+    offsets = centers[:, None] - centers[None]
+    headings = np.array([heading(thing, rules) for thing in objects])[:, None] if rule.kind == "facing" else 0.0
+    lead = position_lead(rule, offsets, headings, directions, rules)
+    if rule.kind == "distance":
+        return lead
+    stacked = np.hypot(offsets[..., 0], offsets[..., 1]) <= rules.stack_radius
     for _ in range(len(centers).bit_length()):  # A leaning tower is one stack, though its ends are far apart.
         stacked = stacked @ stacked
-    if rule.kind == "upward":
-        return np.where(stacked, offsets[..., 2], -np.inf)
-    if rule.kind == "facing":
-        return np.where(stacked, -np.inf, rules.margin + np.radians(rule.within or 0) - _bearings(objects, offsets))
-    return np.where(stacked, -np.inf, offsets @ (directions.right if rule.kind == "rightward" else directions.behind))
-
-
-def _bearings(objects: Sequence[SceneObject], offsets: np.ndarray) -> np.ndarray:
-    """(n, n): the angle, along the floor, between the front of i and the way to j. A design's front is -y."""
-    x, y, z, w = np.array([thing.rotation for thing in objects], float).reshape(-1, 4).T
-    fronts = np.arctan2(2 * (x * x + z * z) - 1, 2 * (z * w - x * y))
-    turns = np.arctan2(-offsets[..., 1], -offsets[..., 0]) - fronts[:, None]
-    return np.abs((turns + np.pi) % (2 * np.pi) - np.pi)
+    return np.where(stacked if rule.kind == "upward" else ~stacked, lead, -np.inf)

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -19,9 +20,9 @@ from datagen.worlds.sampling import candidate_scenes
 
 
 class Studio:
-    def __init__(self, recipe: Recipe, device: str) -> None:
+    def __init__(self, recipe: Recipe, device: str, heartbeat: Callable[[], None]) -> None:
         self.device = cycles_engine.choose_device(device)
-        self._recipe = recipe
+        self._recipe, self._heartbeat = recipe, heartbeat
         self._renderer = Renderer(recipe)
         self._renderer.warm_up()
 
@@ -44,7 +45,7 @@ class Studio:
                 for thing, (box, pixels) in zip(scene.objects, extents, strict=True)
             ),
             relations=scene.relations,
-            caption=caption(scene.objects, scene.relations, scene.seed),
+            caption=caption(scene.objects, scene.relations, scene.seed, self._recipe.world.vocabulary),
             camera=scene.camera,
             directions=scene.camera.directions,
             lights=scene.lights,
@@ -73,7 +74,7 @@ class Studio:
         return seconds, self._renderer.develop_finely(passes)
 
     def _shoot(self, split: str, index: int, rejected: Counter[str]) -> tuple[Scene, Picture]:
-        scenes = candidate_scenes(self._recipe, split, index, rejected)
+        scenes = candidate_scenes(self._recipe, split, index, rejected, self._heartbeat)
         while (picture := self._renderer.render(scene := next(scenes))) is None:
             rejected["too few pixels"] += 1
         return scene, picture

@@ -6,12 +6,15 @@ import queue
 import re
 import sys
 import threading
+import time
 import traceback
+from collections.abc import Callable
 from typing import Any
 
 from datagen.core.errors import RelcError
 
 _IDLE_SECONDS = 600  # On a cluster nobody may be left to say that the job has ended.
+_HEARTBEAT_SECONDS = 1
 _SYSTEM_PACKAGES = "libx11-6 libxext6 libxfixes3 libxi6 libxrender1 libxkbcommon0 libsm6 libice6 libgl1"
 
 
@@ -21,6 +24,19 @@ def main() -> None:
     os.dup2(2, 1)
     requests: queue.Queue[tuple[str, tuple]] = queue.Queue()
     threading.Thread(target=_listen, args=(requests,), daemon=True).start()
+
+    def send(reply: Any) -> None:
+        pickle.dump(reply, replies)
+        replies.flush()
+
+    last_beat = time.monotonic()
+
+    def heartbeat() -> None:
+        nonlocal last_beat
+        if time.monotonic() - last_beat > _HEARTBEAT_SECONDS:
+            last_beat = time.monotonic()
+            send(...)
+
     studio = None
     while True:
         try:
@@ -30,7 +46,7 @@ def main() -> None:
         reply: Any
         try:
             if method == "open":
-                studio = _open_studio(*arguments)
+                studio = _open_studio(heartbeat, *arguments)
                 reply = studio.device
             else:
                 reply = getattr(studio, method)(*arguments)
@@ -39,8 +55,7 @@ def main() -> None:
         except Exception:
             traceback.print_exc()
             os._exit(1)
-        pickle.dump(reply, replies)
-        replies.flush()
+        send(reply)
 
 
 def _listen(requests: queue.Queue) -> None:
@@ -54,7 +69,7 @@ def _listen(requests: queue.Queue) -> None:
         os._exit(1)
 
 
-def _open_studio(recipe: Any, device: str, slot: int) -> Any:
+def _open_studio(heartbeat: Callable[[], None], recipe: Any, device: str, slot: int) -> Any:
     # Blender's libraries start a thread for each core that they see, and idle ones spin. They look only once.
     cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
     if cores:
@@ -63,7 +78,7 @@ def _open_studio(recipe: Any, device: str, slot: int) -> Any:
         from datagen.render.studio import Studio
     except ImportError as error:
         raise RelcError(explain_missing(error)) from None
-    studio = Studio(recipe, device)
+    studio = Studio(recipe, device, heartbeat)
     if cores:
         for thread in os.listdir("/proc/self/task"):  # noqa: PTH208
             os.sched_setaffinity(int(thread), cores)

@@ -1,6 +1,7 @@
 """Reading a data set."""
 
 import bisect
+import logging
 import operator
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -20,7 +21,7 @@ class Split(Sequence[Sample]):
         self.name = name
         self.shards = manifest.shards_of(name)
         self._folder, self._remedy = folder, manifest.remedy
-        self._checked: set[str] = set()
+        self._files: dict[str, Path] = {}
         self._last_group: tuple[int, list[Row]] = (-1, [])
 
     def __len__(self) -> int:
@@ -44,14 +45,33 @@ class Split(Sequence[Sample]):
             yield from self.read(shard)
 
     def read(self, shard: Shard, group: int | None = None) -> list[Row]:
-        self.require_sound(shard)
-        return read_rows(self._folder / shard.path, group)
+        """The rows of a shard, or of one of its row groups."""
+        try:
+            rows = read_rows(self._file(shard), group)
+        except FileNotFoundError:  # The set has been extended since the file was checked.
+            self._files.pop(shard.path, None)
+            rows = read_rows(self._file(shard), group)
+        return rows[: shard.rows - (group or 0) * ROWS_PER_GROUP]
 
     def require_sound(self, *shards: Shard) -> None:
         for shard in shards:
-            if shard.path not in self._checked and (fault := shard.fault(self._folder)):
-                raise RelcError(f"{fault} {self._remedy}")
-            self._checked.add(shard.path)
+            self._file(shard)
+
+    def _file(self, shard: Shard) -> Path:
+        """The checked file that begins with the shard's rows: its own, or the longer one that has replaced it."""
+        if shard.path not in self._files:
+            stored = shard
+            while fault := stored.fault(self._folder):
+                longer = self._successor(stored)
+                if longer is None:
+                    raise RelcError(f"{fault} {self._remedy}")
+                stored = longer
+            self._files[shard.path] = self._folder / stored.path
+        return self._files[shard.path]
+
+    def _successor(self, shard: Shard) -> Shard | None:
+        current = Manifest.read(self._folder).shards_of(shard.split)
+        return next((other for other in current if (shard.rows, shard.sha256) in other.earlier), None)
 
 
 class Dataset(Mapping[str, Split]):
@@ -89,5 +109,8 @@ def open_dataset(path: str | Path | Dataset) -> Dataset:
     if isinstance(path, Dataset):
         return path
     manifest = Manifest.read(Path(path))
-    require(manifest.finished, f"The data set {path} is unfinished. {manifest.remedy}")
+    require(manifest.finished or manifest.extending, f"The data set {path} is unfinished. {manifest.remedy}")
+    if manifest.extending:
+        count = sum(manifest.counts.values())
+        logging.getLogger("relc").warning(f"An extension of {path} is unfinished. Reading its {count:,} scenes so far.")
     return Dataset(Path(path), manifest)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from datagen.core.errors import RelcError
-from datagen.core.geometry import derive_relations
+from datagen.core.geometry import derive_relations, leads
 from datagen.core.pictures import mask_extent
 from datagen.core.progress import Progress, unwatched
 from datagen.core.vocabulary import ATTRIBUTES
@@ -22,7 +22,7 @@ def find_faults(folder: Path, progress: Progress = unwatched) -> Iterator[str]:
     for path in unlisted_files(folder, manifest):
         if path.suffix == ".parquet":
             yield f"{path} is not in the manifest, yet other programs would read it as part of the set."
-    done = 0
+    done, total = 0, sum(manifest.counts.values())
     for split in manifest.counts:
         next_id = 0
         for shard in manifest.shards_of(split):
@@ -40,7 +40,7 @@ def find_faults(folder: Path, progress: Progress = unwatched) -> Iterator[str]:
                     yield from (f"{split} scene {row.labels.id}: {fault}." for fault in faults)
             next_id = shard.start + shard.rows
             done += shard.rows
-            progress(done, sum(manifest.counts.values()))
+            progress(done, total)
 
 
 def _label_faults(labels: Labels, manifest: Manifest) -> Iterator[str]:
@@ -55,11 +55,13 @@ def _label_faults(labels: Labels, manifest: Manifest) -> Iterator[str]:
         return
     if manifest.rules and labels.directions:
         derived = derive_relations(objects, labels.directions, manifest.rules, vocabulary)
-        if differing := sorted(set(derived) ^ set(relations)):
+        # A predicate without a rule, or whose rule needs a field that the objects lack, cannot be checked.
+        checked = leads(objects, labels.directions, manifest.rules, vocabulary)
+        if differing := sorted(set(derived) ^ {each for each in relations if each.predicate in checked}):
             yield f"the relation {tuple(differing[0])} {'is missing' if differing[0] in derived else 'is not true'}"
     choices = range(max(1, len(relations) or len(objects)))
     if manifest.config.get("format") != "captions" and not any(
-        caption(objects, relations, choice) == labels.caption for choice in choices
+        caption(objects, relations, choice, vocabulary) == labels.caption for choice in choices
     ):
         yield f"the caption {labels.caption!r} does not follow from the labels"
 

@@ -3,15 +3,18 @@
 import re
 import unicodedata
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 from datagen.core.errors import require, require_choice, require_range
 from datagen.core.geometry import RelationRules
+from datagen.core.predicates import BUILT_IN
 from datagen.core.scene import Vector
-from datagen.core.vocabulary import ATTRIBUTES, INVERSE, PREDICATES, Vocabulary
+from datagen.core.vocabulary import ATTRIBUTES, PREDICATES, Vocabulary
 from datagen.language.description import Phrase
 from datagen.language.parser import split_words
+from datagen.worlds.relations import RelationConfig, predicate_records, shipped_fronts
 
 MAX_OBJECTS = 64
 Color = tuple[int, int, int]  # sRGB, 0 to 255.
@@ -128,6 +131,7 @@ class WorldConfig:
     materials: dict[str, Material] = field(default_factory=dict)
     finish: Material = Material()  # The surface of objects in a world without materials.
     predicates: tuple[str, ...] = PREDICATES
+    relations: dict[str, RelationConfig] = field(default_factory=dict)  # Further predicates.
     objects: tuple[int, int] = (1, 3)
     distinct_colors: bool = False
     hold_out: tuple[dict[str, str], ...] = ()  # Combinations that occur in every test scene and nowhere else.
@@ -157,12 +161,30 @@ class WorldConfig:
             _require_color(f"colors.{name}", color)
         for name, factor in self.sizes.items():
             require_range(f"sizes.{name}", factor, 0.01, 100)
+        self._check_predicates()
         self._check_words()
 
+    def _check_predicates(self) -> None:
+        own = [record.name for record in predicate_records(self.relations)]
+        for name in own:
+            require(name not in BUILT_IN, f"relations: {name!r} is built in. Choose another name.")
+            require(own.count(name) == 1, f"relations: {name!r} is defined twice. An inverse needs no table.")
+        for name in self.predicates:
+            if name not in own:  # Listing a world's own predicate is needless, and harmless.
+                require_choice("predicate", name, PREDICATES)
+                require(BUILT_IN[name].inverse in self.predicates, f"predicates has {name!r}, so it needs its inverse.")
+        attributes = [word for attribute in ATTRIBUTES for word in self.vocabulary.values(attribute)]
+        meanings = {split_words(word): f"the attribute {word!r}" for word in attributes}
+        for record in self.vocabulary.records:
+            # An own predicate may take over a synonym of a built-in one, but not the phrasing that is printed.
+            for text in record.words if record.name in own else (record.text,):
+                meaning = meanings.setdefault(split_words(text), f"the predicate {record.name!r}")
+                is_clear = meaning == f"the predicate {record.name!r}" or record.name not in own
+                require(is_clear, f"relations: {text!r} would mean both {meaning} and {record.name!r}.")
+        for design in self.rules.fronts:
+            require_choice("design in rules.fronts", design, self.designs)
+
     def _check_words(self) -> None:
-        for predicate in self.predicates:
-            require_choice("predicate", predicate, PREDICATES)
-            require(INVERSE[predicate] in self.predicates, f"predicates has {predicate!r}, so it needs its inverse.")
         words = [word for attribute in ATTRIBUTES for word in self.vocabulary.values(attribute)]
         spellings = Counter(map(split_words, words))
         for word in words:
@@ -179,11 +201,29 @@ class WorldConfig:
                 require_choice("attribute in hold_out", attribute, ATTRIBUTES)
                 require_choice(f"{attribute} in hold_out", value, self.vocabulary.values(attribute))
 
-    @property
+    @cached_property
     def vocabulary(self) -> Vocabulary:
+        own = predicate_records(self.relations)
+        predicates = (*self.built_in_predicates, *(record.name for record in own))
         return Vocabulary(
-            tuple(self.shapes), tuple(self.sizes), tuple(self.colors), tuple(self.materials), self.predicates
+            tuple(self.shapes), tuple(self.sizes), tuple(self.colors), tuple(self.materials), predicates, own
         )
+
+    @property
+    def built_in_predicates(self) -> tuple[str, ...]:
+        return tuple(name for name in self.predicates if name in BUILT_IN)
+
+    @cached_property
+    def relation_rules(self) -> RelationRules:
+        """`rules`, with the fronts of the shipped designs if any predicate needs them."""
+        if not any(table.rule == "facing" for table in self.relations.values()):
+            return self.rules
+        shipped = {design: side for design, side in shipped_fronts().items() if design in self.designs}
+        return replace(self.rules, fronts=shipped | self.rules.fronts)  # type: ignore[arg-type]
+
+    @property
+    def designs(self) -> list[str]:
+        return [design for shape in self.shapes.values() for design in shape.designs]
 
     @property
     def splits(self) -> set[str]:

@@ -10,7 +10,7 @@ from datagen.core.errors import require, require_choice, require_range
 from datagen.core.mesh import Mesh
 from datagen.core.settings import from_plain, to_plain
 from datagen.language.description import Description, Phrase
-from datagen.language.logic import require_possible, stacks
+from datagen.language.logic import possible_alternatives, stacks
 from datagen.language.parser import parse
 from datagen.worlds.config import WorldConfig
 from datagen.worlds.designs import assemble, shipped_designs
@@ -45,12 +45,10 @@ class Recipe:
     def __post_init__(self) -> None:
         for side in self.world.size:
             require_range("Each side of --size", side, MIN_SIDE, MAX_SIDE)
-        designs = [design for shape in self.world.shapes.values() for design in shape.designs]
-        for design in [*designs, *(prop.design for prop in self.world.props.values())]:
+        for design in [*self.world.designs, *(prop.design for prop in self.world.props.values())]:
             if design not in self.own_meshes:
                 require_choice(f"design (mesh files end in {', '.join(SUFFIXES)})", design, shipped_designs())
-        if self.wanted:
-            self._check_wanted(self.wanted)
+        _ = self.alternatives  # Refuses a --where that this world cannot meet.
 
     @classmethod
     def with_files(cls, world: WorldConfig, output: Output, folder: Path) -> "Recipe":
@@ -77,13 +75,26 @@ class Recipe:
             for name, mesh in self.own_meshes.items()
         }
         output = to_plain(self.output) | {"where": self.wanted and str(self.wanted)}
-        if not self.output.questions:  # Sets without questions have no such key, and have to stay resumable.
-            del output["questions"]
-        return {"world": to_plain(self.world), "output": output, "meshes": digests}
+        world = to_plain(self.world) | {"predicates": list(self.world.built_in_predicates)}
+        # Older sets lack these keys, and have to stay resumable.
+        for table, key in ((output, "questions"), (world, "relations"), (world["rules"], "fronts")):
+            if not table[key]:
+                del table[key]
+        return {"world": world, "output": output, "meshes": digests}
 
     @cached_property
     def wanted(self) -> Description | None:
         return None if self.output.where is None else parse(self.output.where, self.world.vocabulary)
+
+    @cached_property
+    def alternatives(self) -> tuple[Description, ...]:
+        """The alternatives of --where that this world can show. Without --where, one that asks for nothing."""
+        if self.wanted is None:
+            return (Description((), ()),)
+        options = possible_alternatives(self.wanted)
+        obstacles = [self._obstacle(option) for option in options]
+        require(not all(obstacles), obstacles[0])
+        return tuple(option for option, obstacle in zip(options, obstacles, strict=True) if not obstacle)
 
     @cached_property
     def kinds(self) -> dict[str, list[Phrase]]:
@@ -98,15 +109,12 @@ class Recipe:
         assert design is not None
         return self.own_meshes.get(design) or assemble(design)
 
-    def _check_wanted(self, wanted: Description) -> None:
-        require_possible(wanted)
-        count, layout = len(wanted.phrases), self.world.layout
-        require(
-            count <= self.world.objects[1],
-            f"--where names {count} objects, but scenes have {self.world.objects[1]} at most. Raise --objects.",
-        )
+    def _obstacle(self, wanted: Description) -> str:
+        """Why no scene of this world can show the description, or "" if nothing rules it out."""
+        count, most, layout = len(wanted.phrases), self.world.objects[1], self.world.layout
+        if count > most:
+            return f"--where names {count} objects, but scenes have {most} at most. Raise --objects."
         tallest = max(map(len, stacks(count, wanted.relations)))
-        require(
-            tallest <= (layout.stack_height[1] if layout.stack_share else 1),
-            f"--where needs a stack of {tallest}, which layout.stack_share and layout.stack_height rule out.",
-        )
+        if tallest > (layout.stack_height[1] if layout.stack_share else 1):
+            return f"--where needs a stack of {tallest}, which layout.stack_share and layout.stack_height rule out."
+        return ""

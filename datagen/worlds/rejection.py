@@ -7,7 +7,8 @@ REMEDIES = {
     "too few pixels": "Raise --size, or lower --objects or layout.min_pixels.",
     "not at rest": 'Check the meshes\' up axis, or set layout.physics = "none".',
     "toppled": 'Check the meshes\' up axis, lower layout.stack_offset, or set layout.physics = "none".',
-    "where fails": "Ask for fewer relations in --where, or enlarge layout.area.",
+    "where fails": "Ask for fewer relations in --where, loosen their rules, or widen layout.area or layout.turn.",
+    "no such sizes": "No objects of this world differ in size as --where asks. Lower the ratio, or add sizes.",
     "colour taken": "Change --where, or set distinct_colors = false.",
     "nothing held out": "Change --where or hold_out, or raise --objects.",
 }

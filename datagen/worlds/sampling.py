@@ -2,42 +2,48 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from datagen.core.errors import RelcError
 from datagen.core.geometry import derive_relations
-from datagen.core.scene import Camera, Light, Scene, as_vector
+from datagen.core.scene import Camera, Light, Scene, SceneObject, as_vector
 from datagen.core.vocabulary import SPLITS
 from datagen.worlds import settling
-from datagen.worlds.cast import Cast, draw_cast
 from datagen.worlds.outlines import visible_shares
 from datagen.worlds.placement import is_in_frame, place
 from datagen.worlds.recipe import Recipe
 from datagen.worlds.rejection import REMEDIES, Rejected
+from datagen.worlds.relaxation import place_by_relaxation
+from datagen.worlds.selection import Selection, select_objects
 
-# A cast gets many layouts before it is replaced, so that crowded scenes are not rarer than sparse ones.
-_CASTS, _LAYOUTS_PER_CAST = 12, 60
-# Failures that cost a simulation or a render get a smaller budget.
-_COSTLY_REASONS, _COSTLY_BUDGET = ("not at rest", "toppled", "too few pixels"), 40
+# A selection of objects gets many layouts before it is replaced, so that crowded scenes are not rarer than sparse ones.
+_RANDOM_TRIES, _RANDOM_TRIES_PER_SELECTION = 720, 60
+_RELAXED_TRIES, _RELAXED_TRIES_PER_SELECTION = 40, 2
+# Failures that cost a search, a simulation or a render get a smaller budget.
+_COSTLY_REASONS, _COSTLY_BUDGET = ("no such sizes", "not at rest", "toppled", "too few pixels"), 40
+_PATIENCE = 100  # The factor on the budget of a scene once another has shown that the request can be met.
+
+Placer = Callable[[Recipe, Selection, Camera, np.random.Generator], list[SceneObject]]
 
 
-def candidate_scenes(recipe: Recipe, split: str, index: int, rejected: Counter[str]) -> Iterator[Scene]:
+def candidate_scenes(
+    recipe: Recipe, split: str, index: int, rejected: Counter[str], on_try: Callable[[], None] = lambda: None
+) -> Iterator[Scene]:
     """Valid layouts for one scene, in a fixed order. The renderer takes the first in which every object shows.
 
     `rejected` counts what was thrown away; the caller adds to it. Raises when the budget is spent.
     """
     rng = np.random.default_rng([SPLITS.index(split), index, recipe.output.seed])
-    cast = None
-    for attempt in range(_CASTS * _LAYOUTS_PER_CAST):
-        if sum(rejected[reason] for reason in _COSTLY_REASONS) >= _COSTLY_BUDGET:
-            break
+    selection = None
+    for placer, is_new_selection in _tries(rejected, 1 if _is_first_of_its_kind(recipe, split, index) else _PATIENCE):
+        on_try()
         try:
-            if cast is None or attempt % _LAYOUTS_PER_CAST == 0:
-                cast = draw_cast(recipe, split, rng)
-            yield _lay_out(recipe, cast, rng)
+            if selection is None or is_new_selection:
+                selection = select_objects(recipe, split, rng)
+            yield lay_out(recipe, selection, rng, placer)
         except Rejected as rejection:
             rejected[rejection.reason] += 1
     reason, count = rejected.most_common(1)[0]
@@ -47,10 +53,28 @@ def candidate_scenes(recipe: Recipe, split: str, index: int, rejected: Counter[s
     )
 
 
-def _lay_out(recipe: Recipe, cast: Cast, rng: np.random.Generator) -> Scene:
+def _tries(rejected: Counter[str], patience: int) -> Iterator[tuple[Placer, bool]]:
+    """How each try places its objects, and whether it selects new ones."""
+    for attempt in range(_RANDOM_TRIES):
+        if sum(rejected[reason] for reason in _COSTLY_REASONS) >= _COSTLY_BUDGET:
+            break
+        yield place, attempt % _RANDOM_TRIES_PER_SELECTION == 0
+    for attempt in range(_RELAXED_TRIES * patience):
+        yield place_by_relaxation, attempt % _RELAXED_TRIES_PER_SELECTION == 0
+        yield place, False
+
+
+def _is_first_of_its_kind(recipe: Recipe, split: str, index: int) -> bool:
+    """Scenes are stored in order, so an impossible request ends at such a scene, whatever later ones are doing."""
+    earlier = (other for other in SPLITS[: SPLITS.index(split)] if other in recipe.kinds)
+    return index == 0 and all(recipe.kinds[other] != recipe.kinds[split] for other in earlier)
+
+
+def lay_out(recipe: Recipe, selection: Selection, rng: np.random.Generator, placer: Placer = place) -> Scene:
+    """One try at a scene with these objects. Raises `Rejected` if it fails."""
     world, layout = recipe.world, recipe.world.layout
     camera = _draw_camera(recipe, rng)
-    objects = place(recipe, cast, camera, rng)
+    objects = placer(recipe, selection, camera, rng)
     projected = [camera.project(recipe.mesh(thing.design).hull_of(thing), world.size) for thing in objects]
     if visible_shares(projected, world.size).min() < layout.min_visible:
         raise Rejected("hidden")
@@ -63,8 +87,8 @@ def _lay_out(recipe: Recipe, cast: Cast, rng: np.random.Generator) -> Scene:
             raise Rejected("out of frame")
 
     positions = np.array([thing.position for thing in objects])
-    relations = derive_relations(objects, camera.directions, world.rules, world.vocabulary)
-    if not set(cast.wanted) <= set(relations) or set(cast.denied) & set(relations):
+    relations = derive_relations(objects, camera.directions, world.relation_rules, world.vocabulary)
+    if not set(selection.wanted) <= set(relations) or set(selection.denied) & set(relations):
         raise Rejected("where fails")
     centers = camera.project(positions, world.size)
     return Scene(

@@ -87,7 +87,7 @@ def test_a_folder_of_other_files_is_left_alone():
 
 def test_the_manifest_records_seed_device_and_versions(clevr):
     manifest = json.loads((clevr.path / "manifest.json").read_text())
-    assert (manifest["format_version"], manifest["seed"], manifest["world"]) == (1, 0, "clevr")
+    assert (manifest["format_version"], manifest["seed"], manifest["world"]) == (2, 0, "clevr")
     assert manifest["versions"]["bpy"].startswith("4.5")
     assert all(shard["devices"] for shard in manifest["shards"])
 

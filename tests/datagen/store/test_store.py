@@ -11,7 +11,7 @@ from torch.utils.data import DataLoader
 import datagen
 from datagen import RelcError
 from datagen.core.pictures import encode, read_picture
-from datagen.core.vocabulary import INVERSE
+from datagen.core.predicates import BUILT_IN
 from datagen.store.verify import find_faults
 from datagen.store.writer import writing
 from support.commands import refusal, relc_json
@@ -51,7 +51,7 @@ def test_hugging_face_datasets_reads_the_folder(clevr, tmp_path, monkeypatch):
 
 
 def flip_relations(row):
-    flipped = tuple(relation._replace(predicate=INVERSE[relation.predicate]) for relation in row.labels.relations)
+    flipped = tuple(each._replace(predicate=BUILT_IN[each.predicate].inverse) for each in row.labels.relations)
     return replace(row, labels=replace(row.labels, relations=flipped))
 
 
@@ -85,7 +85,7 @@ def test_reading_a_damaged_shard_is_refused(toy, copy):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format_version": 1', '"format_version": 2', "Upgrade relc"),
+        ('"format_version": 2', '"format_version": 3', "Upgrade relc"),
         ("{", "", "damaged"),
         ("train/", "../", "outside"),
     ],
