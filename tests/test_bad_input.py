@@ -17,10 +17,9 @@ from PIL import Image
 
 import datagen
 import relmodel
-from datagen import RelcError
+from datagen import RelcError, export_data, import_data
 from datagen.core.settings import from_plain, to_plain
 from datagen.core.vocabulary import CLEVR_WORDS
-from datagen.formats.convert import export_data, import_data
 from datagen.language.logic import require_possible
 from datagen.language.open_words import with_nouns
 from datagen.language.parser import known_words, parse

@@ -1,7 +1,9 @@
 """Pictures as uint8 arrays: reading, encoding and laying out."""
 
+import importlib.util
 import io
 import math
+import re
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,26 +15,56 @@ from datagen.core.errors import RelcError, require
 from datagen.core.files import write_bytes
 
 MAX_PIXELS = 80_000_000
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".heic", ".heif", ".avif", ".bmp", ".gif", ".tif", ".tiff")
+_HEIF_START = re.compile(rb"....ftyp(hei[cxms]|hev[cxms]|mif1|msf1)", re.DOTALL)
 _FRAME_MILLISECONDS = 120
-_UNREADABLE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
+_UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, Image.DecompressionBombError)
 
 
 def read_picture(source: Path | bytes) -> np.ndarray:
-    """A picture as a person sees it, (height, width, 3)."""
+    """The pixels of a file or of its bytes, upright and on white: (height, width, 3) uint8."""
     name = "The picture" if isinstance(source, bytes) else source
-    require(isinstance(source, bytes) or source.is_file(), f"{name} does not exist.")
-    try:
-        with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source) as stored:
-            require(stored.width * stored.height <= MAX_PIXELS, f"{name} has more than {MAX_PIXELS:,} pixels.")
-            return as_seen(stored)
-    except RelcError:
-        raise
-    except _UNREADABLE as error:
-        raise RelcError(f"{name} is not an image that can be read. Give a whole PNG, JPEG or WebP file.") from error
+    if isinstance(source, Path):
+        require(not source.is_dir(), f"{name} is a folder, and one picture is needed.")
+        require(source.is_file(), f"{name} does not exist.")
+    with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
+        if _HEIF_START.match(file.read(12)):
+            _register_heif(name)
+        try:
+            with Image.open(file) as stored:
+                require(stored.width * stored.height <= MAX_PIXELS, f"{name} has more than {MAX_PIXELS:,} pixels.")
+                return as_seen(stored)
+        except RelcError:
+            raise
+        except _UNREADABLE as error:
+            remedy = "Give a whole PNG, JPEG, WebP or HEIC file."
+            raise RelcError(f"{name} is not an image that can be read. {remedy}") from error
+
+
+def _register_heif(name: str | Path) -> None:
+    remedy = "Run 'pip install pillow-heif', or convert it to JPEG or PNG."
+    require(importlib.util.find_spec("pillow_heif"), f"{name} is HEIC, which needs pillow-heif. {remedy}")
+    import pillow_heif  # Only here, since machines that just train may lack it.
+
+    pillow_heif.register_heif_opener()
+
+
+def portable(content: bytes) -> bytes:
+    """A picture's file as plain Pillow reads it: HEIC becomes JPEG of quality 95, and all else stays as it is."""
+    if not _HEIF_START.match(content):
+        return content
+    Image.fromarray(read_picture(content)).save(buffer := io.BytesIO(), "jpeg", quality=95, subsampling=0)
+    return buffer.getvalue()
+
+
+def suffix_of(content: bytes) -> str:
+    """The usual suffix for a picture's file, such as ".png"."""
+    with Image.open(io.BytesIO(content)) as picture:
+        return ".jpg" if picture.format in ("JPEG", "MPO") else f".{str(picture.format).lower()}"
 
 
 def as_seen(stored: Image.Image) -> np.ndarray:
-    """Turned upright, with white behind what is transparent."""
+    """(height, width, 3) uint8, turned as its EXIF tag says, with white behind what is transparent."""
     picture = ImageOps.exif_transpose(stored)
     if picture.mode.startswith("I"):  # Pillow clips 16-bit gray instead of scaling it.
         picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
@@ -76,12 +108,12 @@ def write_film(path: Path, frames: Sequence[np.ndarray]) -> None:
 
 
 def resize(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """To (width, height). The picture is stretched, never cropped, so that no object is lost."""
+    """Returns the picture at (width, height). It is stretched, never cropped, so that no object is lost."""
     return np.array(Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC))
 
 
 def tile(pictures: Sequence[np.ndarray] | np.ndarray, columns: int | None = None, gap: int = 2) -> np.ndarray:
-    """Pictures in rows, on white."""
+    """Returns one picture with all of them in a grid, on white."""
     columns = min(len(pictures), columns or math.ceil(math.sqrt(len(pictures))))
     height, width = (max(picture.shape[axis] for picture in pictures) + gap for axis in (0, 1))
     sheet = np.full((math.ceil(len(pictures) / columns) * height - gap, columns * width - gap, 3), 255, np.uint8)

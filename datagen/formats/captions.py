@@ -1,132 +1,157 @@
-"""A user's own pictures with descriptions. What those state becomes objects and relations."""
+"""Pictures with captions. What the captions state becomes objects and relations."""
 
+import csv
 import functools
+import json
 import logging
-import unicodedata
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
 from datagen.core.errors import RelcError, require, require_choice
-from datagen.core.files import inside, is_file
-from datagen.core.scene import SceneObject
-from datagen.core.vocabulary import ATTRIBUTES, CLEVR_WORDS, PREDICATES, SPLITS, Vocabulary, tidy
-from datagen.formats.caption_files import SUFFIXES, Line, read_lines
-from datagen.formats.importing import COMMON_ATTRIBUTES, Record, Skip, Source, picture_file
-from datagen.language.description import Description
-from datagen.language.open_words import with_nouns
-from datagen.language.parser import parse, require_text
-from datagen.store.shards import checksum
+from datagen.core.pictures import suffix_of
+from datagen.core.progress import Progress
+from datagen.core.settings import from_plain, to_plain
+from datagen.core.vocabulary import SPLITS, Vocabulary, tidy
+from datagen.formats.caption_files import Line, read_text
+from datagen.formats.caption_folders import VOCABULARY_NAME, Listing, find_listings, find_picture
+from datagen.formats.caption_meanings import Reading, certain_labels, read_captions, read_captions_with
+from datagen.formats.exporting import Tally, export_folder
+from datagen.formats.importing import SPLIT_NAMES, Record, Source, note_skipped, picture_file
+from datagen.language.parser import require_text
+from datagen.store.dataset import Dataset, Split
+from datagen.store.manifest import Manifest
 
-_SPLIT_NAMES = {name: name for name in SPLITS} | {"": "train", "training": "train", "valid": "val", "validation": "val"}
-_COMMON_WORDS = Vocabulary(
-    CLEVR_WORDS.shapes,
-    **{
-        f"{name}s": tuple(dict.fromkeys((*CLEVR_WORDS.values(name), *words)))
-        for name, words in COMMON_ATTRIBUTES.items()
-    },
-    predicates=(*PREDICATES, "near", "next to", "beside", "in", "inside"),
-)
+_LIST_NAME = "captions.csv"
 _log = logging.getLogger("relc")
 
 
-def read(source: Path) -> Source:
-    file = _list_file(source)
-    by_picture: defaultdict[str, list[Line]] = defaultdict(list)
-    for line in read_lines(file):
-        by_picture[line.image.replace("\\", "/").removeprefix("./")].append(line)
-    meanings, vocabulary = _understood(list(by_picture.values()), file)
-    records = [
-        Record(
-            split=_split(lines, file),
-            name=name,
-            objects=tuple(SceneObject(**phrase._asdict()) for phrase in meaning.phrases) if meaning else (),
-            relations=tuple(sorted(set(meaning.relations))) if meaning else (),
-            picture=functools.partial(_picture, _find(file.parent, name, lines[0], file), lines[0], file),
-            caption="\n".join(" ".join(line.description.split()) for line in lines),
-        )
-        for (name, lines), meaning in zip(by_picture.items(), meanings, strict=True)
-    ]
+@dataclass
+class _Picture:
+    name: str
+    path: Path
+    lines: list[Line] = field(default_factory=list)
+
+
+def read(source: Path, begun: Manifest | None = None, images: Path | None = None) -> Source:
+    listings = find_listings(source, images)
+    skipped: Counter[str] = Counter()
+    pictures = _pictures(listings, images, skipped)
+    splits = [_split(picture.lines) for picture in pictures]
+    reading = _reading(pictures, listings[0].folder / VOCABULARY_NAME, begun)
+    _report_free_text(pictures, reading)
+
+    def records() -> Iterator[Record]:
+        for picture, split, meaning in zip(pictures, splits, reading.meanings, strict=True):
+            objects, relations = certain_labels(meaning)
+            if reading.vocabulary.shapes and not objects:
+                note = f"{picture.lines[0].place} names no certain object, so it is skipped."
+                note_skipped(skipped, "scenes whose captions name no certain object", note)
+                continue
+            yield Record(
+                split=split,
+                name=picture.name,
+                objects=objects,
+                relations=relations,
+                picture=functools.partial(picture_file, picture.path),
+                caption="\n".join(line.description for line in picture.lines),
+                place=picture.lines[0].place,
+            )
+
     return Source(
         world="captions",
-        vocabulary=vocabulary,
-        settings={"format": "captions", "source": {file.name: checksum(file)}},
-        records=records,
-        has_test=any(record.split == "test" for record in records),
-        total=len(records),
+        vocabulary=reading.vocabulary,
+        settings={"format": "captions", "source": {k: v for each in listings for k, v in each.checksums.items()}},
+        records=records(),
+        has_test="test" in splits,
+        total=len(pictures),
+        skipped=skipped,
     )
 
 
-def _list_file(source: Path) -> Path:
-    files = [
-        path for path in (sorted(source.iterdir()) if source.is_dir() else [source]) if path.suffix.lower() in SUFFIXES
-    ]
-    require(
-        files, f"{source} is no list of descriptions, and holds none. Give a file that ends in {', '.join(SUFFIXES)}."
-    )
-    require(len(files) == 1, f"{source} holds {' and '.join(path.name for path in files[:3])}. Give the file to read.")
-    return files[0]
+def _pictures(listings: Sequence[Listing], images: Path | None, skipped: Counter[str]) -> list[_Picture]:
+    pictures: dict[Path, _Picture] = {}
+    for listing in listings:
+        found: dict[str, tuple[str, Path]] = {}
+        for line in listing.lines:
+            if not line.image or not line.description:
+                lacking = "description" if line.image else "image"
+                note_skipped(skipped, f"rows with no {lacking}", f"{line.place} has no {lacking}, so it is skipped.")
+                continue
+            try:
+                require_text(line.description)
+            except RelcError as error:
+                raise RelcError(f"{line.place}: {error}") from None
+            if line.image not in found:
+                found[line.image] = find_picture(line, listing, images)
+            name, path = found[line.image]
+            pictures.setdefault(path, _Picture(name, path)).lines.append(line)
+    return list(pictures.values())
 
 
-def _understood(pictures: Sequence[list[Line]], file: Path) -> tuple[Sequence[Description | None], Vocabulary]:
-    """Of each picture; or of none, if any description is free text."""
-    lines = [line for own in pictures for line in own]
-    for line in lines:
-        try:
-            require_text(line.description)
-        except RelcError as error:
-            raise RelcError(f"{file}, row {line.number}: {error}") from None
-    meanings = []
-    for own in pictures:
-        try:
-            meanings.append(
-                parse(text := "\n".join(line.description for line in own), with_nouns(_COMMON_WORDS, [text]))
-            )
-        except RelcError as error:
-            _log.info(
-                "%s, row %d is free text (%s). So all descriptions are kept as text, for --encoder clip-sentence.",
-                *(file, own[0].number, str(error).rstrip(".")),
-            )
-            return [None] * len(pictures), Vocabulary((), predicates=())
-    phrases = [phrase for meaning in meanings for phrase in meaning.phrases]
-    used = {
-        f"{name}s": tuple(sorted({word for each in phrases if (word := getattr(each, name))})) for name in ATTRIBUTES
-    }
-    stated = {relation.predicate for meaning in meanings for relation in meaning.relations}
-    return meanings, replace(
-        _COMMON_WORDS, **used, predicates=tuple(filter(stated.__contains__, _COMMON_WORDS.predicates))
-    )
+def _split(lines: Sequence[Line]) -> str:
+    """A picture's split. It is enough that one of its rows gives it."""
+    given = [line for line in lines if line.split]
+    for line in given:
+        require_choice(f"split in {line.place}:", tidy(line.split), SPLIT_NAMES)
+        is_same = SPLIT_NAMES[tidy(line.split)] == SPLIT_NAMES[tidy(given[0].split)]
+        require(is_same, f"{given[0].place} and {line.place} put {line.image} in two splits.")
+    return SPLIT_NAMES[tidy(given[0].split)] if given else "train"
 
 
-def _split(lines: Sequence[Line], file: Path) -> str:
-    for line in lines:
-        require_choice(f"split in {file}, row {line.number}:", tidy(line.split) or "train", filter(None, _SPLIT_NAMES))
-    splits = {_SPLIT_NAMES[tidy(line.split)] for line in lines}
-    require(
-        len(splits) == 1, f"{file}, rows {lines[0].number} to {lines[-1].number} put {lines[0].image} in two splits."
-    )
-    return splits.pop()
+def _reading(pictures: Sequence[_Picture], vocabulary_file: Path, begun: Manifest | None) -> Reading:
+    """With the vocabulary of the set that is continued, else with that beside the list, else with the captions' own."""
+    captions = [[line.description for line in picture.lines] for picture in pictures]
+    if begun:
+        reading = read_captions_with(captions, begun.vocabulary)
+        return reading if begun.vocabulary.shapes else reading._replace(free_text={})
+    if vocabulary := _given_vocabulary(vocabulary_file):
+        reading = read_captions_with(captions, vocabulary)
+        if not reading.free_text:
+            return reading
+        (picture, line), cause = next(iter(reading.free_text.items()))
+        place = pictures[picture].lines[line].place
+        _log.warning(f"{vocabulary_file} is not used, since {place} does not parse with it: {cause}")
+    return read_captions(captions)
 
 
-def _find(folder: Path, name: str, line: Line, file: Path) -> Path:
-    """Beside the list, or in images/. Files from a Mac may spell an accent in another way than the list."""
-    spellings = (name, *(unicodedata.normalize(form, name) for form in ("NFC", "NFD")))
+def _given_vocabulary(path: Path) -> Vocabulary | None:
+    if not path.is_file():
+        return None
     try:
-        paths = (inside(base, spelling) for base in (folder / "images", folder) for spelling in spellings)
-        return next(filter(is_file, paths), folder / name)
-    except (RelcError, OSError, ValueError):
-        raise RelcError(
-            f"{file}, row {line.number}: give the path of {name[:200]!r} within {folder.resolve()}."
-        ) from None
+        return from_plain(Vocabulary, json.loads(read_text(path)), "vocabulary")
+    except (ValueError, RecursionError) as error:
+        _log.warning(f"{path} is not used, since it is no vocabulary of relc: {error}")
+        return None
 
 
-def _picture(path: Path, line: Line, file: Path) -> tuple[bytes, np.ndarray]:
-    try:
-        return picture_file(path)
-    except Skip:
-        fault = "cannot be read" if is_file(path) else "is missing"
-        _log.info("%s, row %d: the image %s %s, so the row is skipped.", file, line.number, line.image, fault)
-        raise
+def _report_free_text(pictures: Sequence[_Picture], reading: Reading) -> None:
+    places = [pictures[picture].lines[line].place for picture, line in reading.free_text]
+    if not places:
+        return
+    cause = next(iter(reading.free_text.values())).rstrip(".")
+    others = f" So is {'; '.join(places[1:4])}{', among others' if len(places) > 4 else ''}." if places[1:] else ""
+    told = f"{places[0]} is free text ({cause}).{others}"
+    if reading.vocabulary.shapes:
+        _log.warning(f"{told} Such captions give no labels, and a picture with no other is skipped.")
+    else:
+        _log.info(f"{told} So all descriptions are kept as text, for --encoder clip-sentence.")
+
+
+def write(data: Dataset, splits: Sequence[Split], out: Path, progress: Progress) -> None:
+    """captions.csv with a row for each caption, the pictures' files as they are stored, and the vocabulary."""
+    require(splits[0][0].caption, f"{data.path} has no captions. Export another format.")
+    tally = Tally(splits, progress)
+    layout = {"": r"captions\.csv|vocabulary\.json"} | {f"images/{name}": r"\d{6,11}\.\w+" for name in SPLITS}
+    with export_folder(out, layout, data) as export:
+        with export.file(_LIST_NAME) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+            table = csv.writer(file, lineterminator="\n")
+            table.writerow(["image", "description", "split"])
+            for split in splits:
+                for row in tally.rows(split):
+                    name = f"images/{split.name}/{row.labels.id:06d}{suffix_of(row.image)}"
+                    export.add(name, row.image)
+                    table.writerows([name, caption, split.name] for caption in row.labels.caption.splitlines())
+        if data.vocabulary.shapes:
+            export.add(VOCABULARY_NAME, json.dumps(to_plain(data.vocabulary), indent=1).encode())

@@ -5,16 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from datagen.formats.exporting import Export
 from datagen.formats.importing import MALFORMED
 from datagen.formats.json_streams import read_items, write_lists
 from datagen.formats.question_table import QuestionTable
 from datagen.store.dataset import Split
 
 _KINDS = {"exist": "exist", "count": "count", "query": "query"} | dict.fromkeys(("equal", "less", "greater"), "compare")
-
-
-def questions_file(root: Path, split: str) -> Path:
-    return root / "questions" / f"CLEVR_{split}_questions.json"
 
 
 def picture_name(split: str, scene: int) -> str:
@@ -33,14 +30,14 @@ def read_questions(files: Mapping[str, Path], skipped: Counter[str]) -> Question
 
 
 def _kind(entry: dict[str, Any]) -> str | None:
-    """From its program's last step, which the release calls "function" and its generator "type"."""
+    """A question's kind, from its program's last step, which the release calls "function" and its generator "type"."""
     if not entry.get("program"):
         return entry.get("kind")
     last = entry["program"][-1]
     return _KINDS.get(last.get("function", last.get("type", "")).partition("_")[0])
 
 
-def write_questions(split: Split, out: Path) -> None:
+def write_questions(split: Split, export: Export) -> None:
     asked = ((row.labels.id, question) for row in split.rows() for question in row.labels.questions or ())
     entries = (
         {
@@ -55,4 +52,5 @@ def write_questions(split: Split, out: Path) -> None:
         for index, (scene, question) in enumerate(asked)
     )
     info = {"split": split.name, "version": "1.0"}
-    write_lists(questions_file(out, split.name), {"info": info}, {"questions": entries})
+    with export.file(f"questions/CLEVR_{split.name}_questions.json") as scratch:
+        write_lists(scratch, {"info": info}, {"questions": entries})

@@ -7,13 +7,18 @@ from typing import Any
 import numpy as np
 
 from datagen.core.errors import require
-from datagen.core.files import write_bytes
 from datagen.core.pictures import decode
 from datagen.core.progress import Progress
-from datagen.formats.exporting import Tally, export_folder
+from datagen.core.vocabulary import SPLITS
+from datagen.formats.exporting import Export, Tally, export_folder
 from datagen.formats.json_streams import write_lists
 from datagen.store.dataset import Dataset, Split
 from datagen.store.rows import Labels, Row
+
+_LAYOUT = {
+    "annotations": rf"(instances|captions)_({'|'.join(SPLITS)})\.json",
+    **{f"images/{split}": r"\d{12}(\.\w+)?" for split in SPLITS},
+}
 
 
 def write(data: Dataset, splits: Sequence[Split], out: Path, progress: Progress) -> None:
@@ -22,10 +27,10 @@ def write(data: Dataset, splits: Sequence[Split], out: Path, progress: Progress)
     head = {"info": {"description": data.manifest.world}, "licenses": []}
     categories = [{"id": number, "name": shape, "supercategory": "object"} for shape, number in category_ids.items()]
     tally = Tally(splits, progress)
-    with export_folder(out, "coco", data):
+    with export_folder(out, _LAYOUT, data) as export:
         for split in splits:
             instances = {
-                "images": (_write_image(row, out / "images" / split.name) for row in tally.rows(split)),
+                "images": (_write_image(row, split.name, export) for row in tally.rows(split)),
                 "annotations": (
                     entry for row, first in _numbered(split) for entry in _instances(row, first, category_ids)
                 ),
@@ -35,9 +40,8 @@ def write(data: Dataset, splits: Sequence[Split], out: Path, progress: Progress)
                     for a, predicate, b in row.labels.relations
                 ),
             }
-            write_lists(
-                out / "annotations" / f"instances_{split.name}.json", head | {"categories": categories}, instances
-            )
+            with export.file(f"annotations/instances_{split.name}.json") as scratch:
+                write_lists(scratch, head | {"categories": categories}, instances)
             captions = {
                 "images": (_image_entry(row.labels) for row in split.rows()),
                 "annotations": (
@@ -45,7 +49,8 @@ def write(data: Dataset, splits: Sequence[Split], out: Path, progress: Progress)
                     for row in split.rows()
                 ),
             }
-            write_lists(out / "annotations" / f"captions_{split.name}.json", head, captions)
+            with export.file(f"annotations/captions_{split.name}.json") as scratch:
+                write_lists(scratch, head, captions)
 
 
 def _image_entry(labels: Labels) -> dict[str, Any]:
@@ -53,10 +58,9 @@ def _image_entry(labels: Labels) -> dict[str, Any]:
     return {"id": labels.id, "file_name": name, "width": labels.width, "height": labels.height}
 
 
-def _write_image(row: Row, folder: Path) -> dict[str, Any]:
+def _write_image(row: Row, split: str, export: Export) -> dict[str, Any]:
     entry = _image_entry(row.labels)
-    if not (folder / entry["file_name"]).exists():
-        write_bytes(folder / entry["file_name"], row.image)
+    export.add(f"images/{split}/{entry['file_name']}", row.image)
     return entry
 
 
@@ -86,6 +90,6 @@ def _instances(row: Row, first: int, category_ids: dict[str, int]) -> Iterator[d
 
 
 def _run_lengths(shown: np.ndarray) -> dict[str, Any]:
-    """Down the columns, starting with the background."""
+    """COCO's uncompressed RLE of a boolean mask: runs down the columns, starting with the background."""
     changes = np.flatnonzero(np.diff(shown.T.ravel(), prepend=False))
     return {"size": list(shown.shape), "counts": np.diff([0, *changes, shown.size]).tolist()}

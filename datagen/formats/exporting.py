@@ -1,27 +1,53 @@
 """What all exporters share."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
-from datagen.core.files import claim_folder, read_versioned_json, write_json
+from datagen.core.outputs import OutputFolder, output_folder
 from datagen.core.progress import Progress
-from datagen.core.settings import require_same
 from datagen.store.dataset import Dataset, Split
 from datagen.store.rows import Row
 
-_MARKER, _MARKER_VERSION = "export.json", 1
+
+class Export:
+    """The folder of an export. Names are relative to it, with forward slashes."""
+
+    def __init__(self, path: Path, layout: Mapping[str, str], fingerprint: str, stack: ExitStack) -> None:
+        self._path, self._layout, self._fingerprint, self._stack = path, layout, fingerprint, stack
+        self._folders: dict[str, OutputFolder] = {}
+
+    def file(self, name: str) -> AbstractContextManager[Path]:
+        """Yields a scratch path that becomes the file."""
+        parent, _, own = name.rpartition("/")
+        return self.folder(parent).file(own)
+
+    def add(self, name: str, content: bytes) -> None:
+        """Writes the file, unless an earlier export of the same data has."""
+        parent, _, own = name.rpartition("/")
+        if not self.folder(parent).has(own):
+            self.folder(parent).write(own, content)
+
+    def folder(self, name: str) -> OutputFolder:
+        if name not in self._folders:
+            opened = output_folder(self._path / name, self._layout.get(name, ""), self._fingerprint)
+            self._folders[name] = self._stack.enter_context(opened)
+        return self._folders[name]
 
 
 @contextmanager
-def export_folder(folder: Path, kind: str, data: Dataset) -> Iterator[None]:
-    """Holds a folder that is new, empty, or has an export of the same data in the same format."""
-    asked = {"format_version": _MARKER_VERSION, "format": kind, "data": data.manifest.fingerprint(*data)}
-    with claim_folder(folder, _MARKER):
-        if (folder / _MARKER).exists():
-            require_same(folder, read_versioned_json(folder / _MARKER, _MARKER_VERSION), asked)
-        write_json(folder / _MARKER, asked)
-        yield
+def export_folder(path: Path, layout: Mapping[str, str], data: Dataset) -> Iterator[Export]:
+    """Holds a folder against other exports. `layout` has the pattern of the format's file names in each subfolder.
+
+    Such files stay if they are from the same data. Those from other data are removed, and a user's are moved aside.
+    """
+    with ExitStack() as stack:
+        export = Export(path, layout, data.manifest.fingerprint(*data), stack)
+        export.folder("")
+        for name in layout:
+            if (path / name).exists():
+                export.folder(name)
+        yield export
 
 
 class Tally:

@@ -9,7 +9,7 @@ from typing import Any
 import ijson
 
 from datagen.core.errors import RelcError
-from datagen.core.files import replacing, require_size
+from datagen.core.files import require_size
 
 MAX_BYTES = 20 * 10**9
 
@@ -27,12 +27,12 @@ def read_items(path: Path, prefix: str) -> Iterator[Any]:
 
 
 def write_lists(path: Path, head: Mapping[str, Any], lists: Mapping[str, Iterable[Any]]) -> None:
-    """One object: the entries of `head`, which is not empty, and then the lists."""
-    with replacing(path) as partial, partial.open("w", encoding="utf-8") as file:
+    """Writes one object: the entries of `head`, which is not empty, and then the lists."""
+    with path.open("w", encoding="utf-8") as file:
         file.write(json.dumps(head).removesuffix("}"))
         for name, items in lists.items():
             file.write(f", {json.dumps(name)}: [")
             for index, item in enumerate(items):
-                file.write(", " * bool(index) + json.dumps(item))
+                file.write(f", {json.dumps(item)}" if index else json.dumps(item))
             file.write("]")
         file.write("}\n")

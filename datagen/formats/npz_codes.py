@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from datagen.core.scene import Relation, SceneObject
-from datagen.core.vocabulary import ATTRIBUTES, CLEVR_WORDS, INVERSE, Vocabulary
+from datagen.core.vocabulary import ATTRIBUTES, CLEVR_WORDS, Vocabulary
 
 _FIELDS = ("shape", "size", "color", "material")
 _PREDICATES = ("left", "right", "front", "behind", "below", "above")
@@ -19,7 +19,7 @@ _FURNITURE = Vocabulary(
     _PREDICATES[:4],
 )
 
-Stated = tuple[SceneObject, str | None, SceneObject | None]
+CodedStatement = tuple[SceneObject, str | None, SceneObject | None]
 
 
 @dataclass(frozen=True)
@@ -38,14 +38,16 @@ class Codes:
         ]
         return [*numbers, _code(_PREDICATES, predicate)]
 
-    def decode(self, numbers: Sequence[int]) -> Stated:
+    def decode(self, numbers: Sequence[int]) -> CodedStatement:
         return self._checked(self._object(numbers[:4]), _word(_PREDICATES, numbers[10]), self._object(numbers[5:9]))
 
-    def covers(self, vocabulary: Vocabulary) -> bool:
-        kinds = (*ATTRIBUTES, "predicate")
-        return all(set(vocabulary.values(kind)) <= set(self.vocabulary.values(kind)) for kind in kinds)
+    def covers_objects(self, vocabulary: Vocabulary) -> bool:
+        return all(set(vocabulary.values(name)) <= set(self.vocabulary.values(name)) for name in ATTRIBUTES)
 
-    def explains(self, rows: np.ndarray) -> bool:
+    def predicates_without_code(self, vocabulary: Vocabulary) -> list[str]:
+        return [name for name in vocabulary.predicates if name not in self.vocabulary.predicates]
+
+    def decodes_fully(self, rows: np.ndarray) -> bool:
         """Whether under these codes each row states all attributes of one object, or of two with a relation."""
         try:
             stated = [self.decode(row) for row in rows.tolist()]
@@ -58,7 +60,7 @@ class Codes:
         shape, size, color, material = map(_word, map(self.vocabulary.values, _FIELDS), numbers)
         return SceneObject(shape, size, color, material)
 
-    def _checked(self, subject: SceneObject, predicate: str | None, other: SceneObject) -> Stated:
+    def _checked(self, subject: SceneObject, predicate: str | None, other: SceneObject) -> CodedStatement:
         alone = other == SceneObject()
         if (
             subject == SceneObject()
@@ -76,7 +78,7 @@ class TowerCodes(Codes):
         first, second = (_code(self.vocabulary.colors, thing.color) for thing in (subject, other or SceneObject()))
         return [first, _code(_PREDICATES[4:], predicate), second]
 
-    def decode(self, numbers: Sequence[int]) -> Stated:
+    def decode(self, numbers: Sequence[int]) -> CodedStatement:
         colors = (_word(self.vocabulary.colors, code) for code in numbers[::2])
         subject, other = (SceneObject(shape=color and "cube", color=color) for color in colors)
         return self._checked(subject, _word(_PREDICATES[4:], numbers[1]), other)
@@ -89,7 +91,9 @@ CODES = {
 }
 
 
-def scene_of(statements: Sequence[Stated]) -> tuple[tuple[SceneObject, ...], tuple[Relation, ...]]:
+def scene_of(
+    statements: Sequence[CodedStatement], vocabulary: Vocabulary
+) -> tuple[tuple[SceneObject, ...], tuple[Relation, ...]]:
     """Equal attributes mean one object, except at the two ends of one relation. Inverses follow what is stated."""
     numbered: dict[tuple[SceneObject, bool], int] = {}
     relations = []
@@ -97,7 +101,7 @@ def scene_of(statements: Sequence[Stated]) -> tuple[tuple[SceneObject, ...], tup
         first = numbered.setdefault((subject, False), len(numbered))
         if predicate and other:
             relations.append(Relation(first, predicate, numbered.setdefault((other, other == subject), len(numbered))))
-    relations += [Relation(b, INVERSE[predicate], a) for a, predicate, b in relations]
+    relations += [Relation(b, inverse, a) for a, name, b in relations if (inverse := vocabulary.inverse(name))]
     return tuple(thing for thing, _ in numbered), tuple(dict.fromkeys(relations))
 
 

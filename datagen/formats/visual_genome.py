@@ -8,20 +8,26 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-import numpy as np
 from PIL import Image
 
 from datagen.core.errors import require, require_range
 from datagen.core.files import is_file
 from datagen.core.scene import Relation, SceneObject
 from datagen.core.vocabulary import Vocabulary
-from datagen.formats.importing import COMMON_ATTRIBUTES, MALFORMED, Record, Skip, Source, picture_file
+from datagen.formats.english import COMMON_PREDICATES
+from datagen.formats.importing import MALFORMED, Record, Source, picture_file
 from datagen.formats.json_streams import read_items
 from datagen.formats.visual_genome_graphs import Graph
 from datagen.store.shards import checksum
 
 _KINDS = ("objects", "relationships", "attributes")
 _PICTURE_FOLDERS = ("VG_100K", "VG_100K_2", "images", "images/VG_100K", "images2/VG_100K_2", "images/VG_100K_2")
+# Of its free-text attributes, these have a place among ours.
+_ATTRIBUTES = {
+    "size": ("small", "large"),
+    "color": ("black", "white", "gray", "red", "orange", "yellow", "green", "blue", "purple", "pink", "brown"),
+    "material": ("metal", "wood", "plastic", "glass", "brick", "stone", "leather"),
+}
 _SPELLINGS = {"grey": "gray", "wooden": "wood", "big": "large", "little": "small"}
 
 
@@ -51,10 +57,9 @@ def read(source: Path, top_objects: int = 150, top_predicates: int = 50) -> Sour
     for _, graph in _graphs(database, folders, Counter()):
         predicates.update(name for a, name, b in graph.relations if {graph.things[a][0], graph.things[b][0]} <= kept)
     # A word that names an object ("orange", "glass") is no attribute, or a description would have two readings.
-    attributes = {
-        f"{kind}s": tuple(word for word in words if word not in kept) for kind, words in COMMON_ATTRIBUTES.items()
-    }
-    vocabulary = Vocabulary(shapes, **attributes, predicates=_most_frequent(predicates, top_predicates))
+    attributes = {f"{kind}s": tuple(word for word in words if word not in kept) for kind, words in _ATTRIBUTES.items()}
+    known = tuple(each for each in COMMON_PREDICATES if each.text == each.name)  # Its predicates are whole phrases.
+    vocabulary = Vocabulary(shapes, **attributes, predicates=_most_frequent(predicates, top_predicates), records=known)
 
     def records() -> Iterator[Record]:
         with closing(database):
@@ -142,7 +147,8 @@ def _record(path: Path, graph: Graph, vocabulary: Vocabulary, skipped: Counter[s
         name=path.name,
         objects=tuple(_object(graph, index, vocabulary) for index in kept),
         relations=tuple(sorted(relations)),
-        picture=functools.partial(_picture, path, graph.size),
+        picture=functools.partial(picture_file, path),
+        size=graph.size,
         caption_choice=int(path.stem),
     )
 
@@ -150,14 +156,7 @@ def _record(path: Path, graph: Graph, vocabulary: Vocabulary, skipped: Counter[s
 def _object(graph: Graph, index: int, vocabulary: Vocabulary) -> SceneObject:
     words = [_SPELLINGS.get(word, word) for word in graph.attributes.get(index, ())]
     size, color, material = (
-        next((word for word in words if word in vocabulary.values(kind)), None) for kind in COMMON_ATTRIBUTES
+        next((word for word in words if word in vocabulary.values(kind)), None) for kind in _ATTRIBUTES
     )
     name, box = graph.things[index]
     return SceneObject(name, size, color, material, box=box)
-
-
-def _picture(path: Path, size: tuple[int, int]) -> tuple[bytes, np.ndarray]:
-    content, pixels = picture_file(path)
-    if (pixels.shape[1], pixels.shape[0]) != size:
-        raise Skip("scenes whose picture has another size than stated")
-    return content, pixels

@@ -32,8 +32,3 @@ def test_pycocotools_reads_every_label(clevr):
 
 def test_data_without_boxes_is_refused(toy):
     assert "needs boxes" in refusal("data", "export", "coco", toy.path)
-
-
-def test_an_export_does_not_overwrite_another(clevr):
-    relc("data", "export", "npz", clevr.path, "--out", "out")
-    assert "other settings" in refusal("data", "export", "coco", clevr.path, "--out", "out")
