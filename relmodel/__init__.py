@@ -5,18 +5,52 @@ from typing import TYPE_CHECKING
 from datagen.core.lazy import lazy_names
 
 if TYPE_CHECKING:
+    from relmodel.api.ask import ask
+    from relmodel.api.edit import edit
+    from relmodel.api.generate import generate
     from relmodel.api.load import load
+    from relmodel.api.parse import parse
+    from relmodel.api.retrieve import retrieve
     from relmodel.api.train import train
-    from relmodel.core.model import Model
+    from relmodel.core.model import Model, TrainedModel
+    from relmodel.core.sampler import Sampler
     from relmodel.evaluation.evaluate import evaluate
+    from relmodel.training.batches import Batch
+    from relmodel.training.learner import Learner
+    from relmodel.training.spec import ModelSpec
 
-__all__ = ["Model", "evaluate", "load", "train"]
+__all__ = [
+    "Batch",
+    "Learner",
+    "Model",
+    "ModelSpec",
+    "Sampler",
+    "TrainedModel",
+    "ask",
+    "edit",
+    "evaluate",
+    "generate",
+    "load",
+    "parse",
+    "retrieve",
+    "train",
+]
 __getattr__ = lazy_names(
     __name__,
     {
+        "Batch": "training.batches:Batch",
+        "Learner": "training.learner:Learner",
         "Model": "core.model:Model",
+        "ModelSpec": "training.spec:ModelSpec",
+        "Sampler": "core.sampler:Sampler",
+        "TrainedModel": "core.model:TrainedModel",
+        "ask": "api.ask:ask",
+        "edit": "api.edit:edit",
         "evaluate": "evaluation.evaluate:evaluate",
+        "generate": "api.generate:generate",
         "load": "api.load:load",
+        "parse": "api.parse:parse",
+        "retrieve": "api.retrieve:retrieve",
         "train": "api.train:train",
     },
 )

@@ -16,7 +16,7 @@ from datagen.core.questions import Question
 from datagen.core.vocabulary import ATTRIBUTES, tidy
 from datagen.formats import clevr
 from datagen.store.rows import Labels
-from relc.models import load_answerer, load_parser
+from relmodel.api.load import choose_run, load_any
 from relmodel.evaluation.graph_metrics import pooled, tally
 from relmodel.evaluation.question_task import accuracy
 from relmodel.evaluation.rates import Figure
@@ -38,7 +38,7 @@ def main() -> None:
 @_run
 def graphs(folder: Path, skip: int, n: int | None, run: str) -> None:
     """What `relc parse` finds. An object is right with all four attributes, and its centre in place."""
-    model, tallies = load_parser(run, "auto"), []
+    model, tallies = load_any(choose_run("parse", run), "auto"), []
     pictures = {path.name: path for path in folder.glob("images/*/*")}
     shown = (scene for scene in _scenes(folder) if scene.name in pictures)
     for scene in itertools.islice(shown, skip, n and skip + n):
@@ -53,7 +53,7 @@ def graphs(folder: Path, skip: int, n: int | None, run: str) -> None:
 @_run
 def questions(folder: Path, file: Path, run: str) -> None:
     """Answers from the true scenes. FILE lists image_filename, question, ground_truth and answer_type."""
-    model, by_picture = load_answerer(run, "auto"), defaultdict(list)
+    model, by_picture = load_any(choose_run("ask", run), "auto"), defaultdict(list)
     for entry in json.loads(file.read_text(encoding="utf-8")):
         question = Question(entry["question"], (tidy(str(entry["ground_truth"])),), entry["answer_type"])
         by_picture[entry["image_filename"]].append(question)

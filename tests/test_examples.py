@@ -12,7 +12,10 @@ PRINTED = {
 }
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
+# own_model.py is no script. tests/relmodel/test_own_models.py trains it.
+@pytest.mark.parametrize(
+    "path", sorted(set(ROOT.glob("examples/*.py")) - {ROOT / "examples/own_model.py"}), ids=lambda path: path.name
+)
 def test_an_example_runs(blender, capsys, path):
     runpy.run_path(str(path), run_name="__main__")
     assert re.search(PRINTED[path.name], capsys.readouterr().out)

@@ -6,7 +6,6 @@ from typing import Any
 
 import click
 
-from datagen.core.errors import require
 from datagen.core.machine import DEVICES
 
 PATH = click.Path(path_type=Path)
@@ -34,15 +33,6 @@ def choice(*values: str) -> click.Choice:
     return click.Choice(values, case_sensitive=False)
 
 
-def require_other_picture(option: str, out: Path | None, image: Path) -> None:
-    """Before any work: that `out`, if given, can hold a picture, and is not the input."""
-    from datagen.core.pictures import picture_format
-
-    if out:
-        picture_format(out)
-        require(out.resolve() != image.resolve(), f"{option} would overwrite {image} itself. Choose another name.")
-
-
 device = click.option("--device", type=choice(*DEVICES), default="auto", help="By default a GPU, if there is one.")
 seed = click.option("--seed", type=int, default=0, show_default=True, help="Decides everything that is random.")
 run = click.option("--run", help=RUN_HELP)
@@ -52,4 +42,8 @@ text_model = click.option(
     metavar="NAME",
     help="For open_clip or sentence-transformers, or its folder. By default CLIP ViT-B/32.",
 )
+own_model = click.option(
+    "--model", metavar="MODULE:NAME", help="For a run of your own model: what it was trained with, which this imports."
+)
+sampler_config = click.option("--config", type=PATH, metavar="FILE.toml", help="Sampler settings, for this call only.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object, and nothing else, on stdout.")

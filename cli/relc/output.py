@@ -21,12 +21,25 @@ def note(text: str) -> None:
 
 
 class Notes(logging.Handler):
+    """Prints the library's log. A warning is one line that starts with "Warning:", given once and kept for --json."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.warnings: list[str] = []
+
     def emit(self, record: logging.LogRecord) -> None:
-        note(record.getMessage())
+        if record.levelno < logging.WARNING:
+            note(record.getMessage())
+        elif (line := " ".join(record.getMessage().splitlines())) not in self.warnings:
+            self.warnings.append(line)
+            note(f"Warning: {line}")
 
 
 def print_json(content: Mapping[str, Any]) -> None:
-    click.echo(json.dumps(content))
+    """With the key "warnings" too, if the command has given any."""
+    handlers = [each for each in logging.getLogger("relc").handlers if isinstance(each, Notes)]
+    warnings = dict.fromkeys([*content.get("warnings", ()), *(line for each in handlers for line in each.warnings)])
+    click.echo(json.dumps({**content, "warnings": list(warnings)} if warnings else content))
 
 
 def print_table(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
@@ -42,7 +55,9 @@ def print_table(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> Non
 
 def listed(counts: Mapping[str, int], most: int = 12) -> str:
     shown = [f"{count:,} {name}" for name, count in list(counts.items())[:most]]
-    return ", ".join(shown + [f"and {len(counts) - most:,} more kinds"] * (len(counts) > most))
+    if len(counts) > most:
+        shown.append(f"and {len(counts) - most:,} more kinds")
+    return ", ".join(shown)
 
 
 @contextmanager

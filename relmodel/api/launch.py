@@ -13,7 +13,8 @@ from datagen.core.machine import versions
 from datagen.core.progress import Progress
 from datagen.core.settings import from_plain, to_plain
 from relmodel.api.registry import model_spec
-from relmodel.api.resuming import begun_run, resumed_config
+from relmodel.api.resuming import begun_run, resumed_config, scenes_trained_on
+from relmodel.core.calls import public_call
 from relmodel.core.devices import describe
 from relmodel.core.ranks import ALONE, Ranks
 from relmodel.core.run_folder import CONFIG_NAME, DataCard, RunConfig
@@ -30,6 +31,7 @@ from relmodel.training.spec import Annotation
 _log = logging.getLogger("relc")
 
 
+@public_call
 def launch(
     plan: TrainingPlan,
     corpus: Corpus,
@@ -51,7 +53,8 @@ def launch(
                 ranks.writes or has_checkpoint(folder),
                 f"Rank {ranks.index} cannot see {folder}. Put --out on a disk that all hosts share.",
             )
-            stored = begun_run(folder)
+            if stored := begun_run(folder):
+                corpus = scenes_trained_on(stored, corpus)
             run = resumed_config(folder, stored, plan, corpus, seed) if stored else new_run
             assert run
             loop = _new_loop(run, corpus, folder, device)

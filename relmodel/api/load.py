@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,11 +10,20 @@ import torch
 
 from datagen.core.errors import RelcError, require
 from datagen.core.settings import from_plain, merge
-from datagen.language.parser import known_words
 from relmodel.api.registry import UnavailableModel, abilities, model_spec, stored_spec
+from relmodel.core.calls import public_call
 from relmodel.core.devices import choose_device
 from relmodel.core.model import Model, TrainedModel
-from relmodel.core.run_folder import PRETRAINED, WEIGHTS_NAME, RunConfig, load_weights, locate, shipped_runs
+from relmodel.core.run_folder import (
+    PRETRAINED,
+    TRAIN_AGAIN,
+    WEIGHTS_NAME,
+    RunConfig,
+    load_weights,
+    locate,
+    shipped_runs,
+    steps_trained,
+)
 from relmodel.core.text.bank import TextBank
 from relmodel.core.text.readers import reader_of
 from relmodel.training.presets import Config, flatten, read_config
@@ -48,16 +58,10 @@ def load(
     `config` is a TOML file or a dict of sampler settings, which replace the run's in this model only.
     `model` is the "package.module:NAME" that the run was trained with; naming it allows importing it.
     """
-    choose_device(device)
-    if model:
-        model_spec(model)
-    run = usual_run() if run is None else run
-    stored = RunConfig.read(locate(run))
-    require(model in (None, stored.model), f"{run} is a run of {stored.model}, not of {model}.")
-    require("judge" not in abilities(stored), f"{run} is a judge, not a model. Give it to 'relc eval --judge'.")
-    return load_any(run, device, config)
+    return load_any(choose_run(None, run, model, device), device, config)
 
 
+@public_call
 def load_any(run: str | Path, device: str, config: Config | None = None) -> TrainedModel:
     """A model or a judge."""
     folder = locate(run)
@@ -65,9 +69,11 @@ def load_any(run: str | Path, device: str, config: Config | None = None) -> Trai
     settings = settings_in_use(stored, config)
     with torch.random.fork_rng(devices=[]):  # Building a network draws weights; the caller's generator stays as it is.
         model = stored_spec(stored).model(settings, stored.vocabulary, stored.data.picture_size, choose_device(device))
-    load_weights(folder, model.network)
+    if load_weights(folder, model.network) == 0:
+        _log.warning("%s stopped at step 0 and has learned nothing. Repeat its 'relc train' command.", run)
     if reader := reader_of(model.network):
-        reader.bank = TextBank.read(reader.settings, folder)
+        text_model = stored.find_text_model(folder, reader.settings.model)
+        reader.bank = TextBank.read(replace(reader.settings, model=text_model), folder)
     return model
 
 
@@ -85,11 +91,22 @@ def settings_in_use(stored: RunConfig, config: Config | None = None) -> Any:
         raise RelcError(f"{source}: {error}" if changes else str(error)) from None
 
 
-def require_ability(run: str | Path, ability: Ability) -> None:
-    fault, shipped, model = _ADVICE[ability]
-    can = abilities(RunConfig.read(locate(run)))
+def choose_run(
+    ability: Ability | None, run: str | Path | None = None, model: str | None = None, device: str = "auto"
+) -> str | Path:
+    """`run`, or else the usual one, checked to have the ability. The other arguments are those of `load`."""
+    choose_device(device)
+    if model:
+        model_spec(model)
+    run = usual_run(ability, model) if run is None else run
+    stored = RunConfig.read(locate(run))
+    require(not model or model == stored.model, f"{run} is a run of {stored.model}, not of {model}.")
+    can = abilities(stored)
     require("judge" not in can, f"{run} is a judge, not a model. Give it to 'relc eval --judge'.")
-    require(ability in can, f"{run} {fault}. Use {shipped}, or train --model {model}.")
+    if ability and ability not in can:
+        fault, shipped, trainable = _ADVICE[ability]
+        raise RelcError(f"{run} {fault}. Use {shipped}, or train --model {trainable}.")
+    return run
 
 
 def shipped_samplers() -> dict[str, RunConfig]:
@@ -97,22 +114,21 @@ def shipped_samplers() -> dict[str, RunConfig]:
     return {name: each for name, each in configs.items() if "generate" in abilities(each)}
 
 
-def shipped_models_that_know(word: str) -> list[str]:
-    return [name for name, each in shipped_samplers().items() if word in known_words(each.vocabulary)]
-
-
-def usual_run(ability: Ability | None = None) -> str:
-    """The newest run under runs/ that has the ability, or else shipped weights. None stands for any but judging."""
+def usual_run(ability: Ability | None = None, model: str | None = None) -> str:
+    """The newest trained run under runs/ that has the ability, or else shipped weights. None is any but judging."""
     wanted = {ability} if ability else _ADVICE.keys()
     for weights in sorted(RUNS.glob(f"*/{WEIGHTS_NAME}"), key=lambda path: -path.stat().st_mtime_ns):
+        folder, stored = weights.parent, RunConfig.read(weights.parent)
         try:
-            can = abilities(RunConfig.read(weights.parent))
+            if (model and model != stored.model) or not wanted & set(abilities(stored)):
+                continue
         except UnavailableModel as error:
-            _log.warning("Passing over %s. %s", weights.parent, error)
+            _log.warning("Passing over %s. %s", folder, error)
             continue
-        if wanted & set(can):
-            _log.info("Using the newest run, %s.", weights.parent)
-            return str(weights.parent)
+        if steps_trained(folder, TRAIN_AGAIN):
+            _log.info("Using the newest run, %s.", folder)
+            return str(folder)
+        _log.warning("Passing over %s, which stopped at step 0.", folder)
     shipped = _ADVICE[ability or "generate"].shipped_run
     _log.info("There is no suitable run under %s/, so this uses the shipped weights %s.", RUNS, shipped)
     return shipped

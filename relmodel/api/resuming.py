@@ -1,5 +1,6 @@
 """Decides whether a command goes on with the run that is in its folder."""
 
+import logging
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,22 @@ from relmodel.training.checkpoint import has_checkpoint
 from relmodel.training.corpus import Corpus
 from relmodel.training.presets import TrainingPlan, flatten, unflatten
 
+_log = logging.getLogger("relc")
+
 
 def begun_run(folder: Path) -> RunConfig | None:
     return RunConfig.read(folder) if (folder / CONFIG_NAME).is_file() and has_checkpoint(folder) else None
+
+
+def scenes_trained_on(stored: RunConfig, corpus: Corpus) -> Corpus:
+    """A run keeps to the scenes that it began with, so that its fingerprint and the order of its batches stay true."""
+    earlier = corpus.as_of(stored.data.fingerprint)
+    if corpus.fingerprint != earlier.fingerprint == stored.data.fingerprint:
+        _log.info(
+            "The data has been extended. This run keeps to the %s scenes that it began with; another --out takes all.",
+            f"{sum(len(each[earlier.split]) for each in earlier.sets):,}",
+        )
+    return earlier
 
 
 def resumed_config(folder: Path, stored: RunConfig, plan: TrainingPlan, corpus: Corpus, seed: int) -> RunConfig:

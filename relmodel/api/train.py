@@ -14,6 +14,7 @@ from relmodel.api.launch import launch
 from relmodel.api.load import RUNS
 from relmodel.api.registry import model_spec, stored_spec
 from relmodel.api.resuming import begun_run
+from relmodel.core.calls import public_call
 from relmodel.core.devices import choose_device
 from relmodel.core.randomness import MAX_SEED
 from relmodel.core.ranks import current_ranks
@@ -26,6 +27,7 @@ _LEARNED = "learned"
 _log = logging.getLogger("relc")
 
 
+@public_call
 def train(
     data: str | Path | Dataset | Sequence[str | Path | Dataset] = "data/clevr",
     out: str | Path | None = None,

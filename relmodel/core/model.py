@@ -1,21 +1,21 @@
 """The interface that every model offers, and that `evaluate` asks for."""
 
+import inspect
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
+from torch import nn
 
 from datagen.core.errors import RelcError, require
 from datagen.core.pictures import as_seen, read_picture
 from datagen.core.progress import Progress, unwatched
 from datagen.core.scene import Relation, SceneObject
 from datagen.core.vocabulary import Vocabulary
-
-if TYPE_CHECKING:
-    from torch import nn
+from relmodel.core.calls import public_call
 
 Picture = np.ndarray | Image.Image | str | os.PathLike
 """A uint8 array (height, width, 3), a Pillow image or a file."""
@@ -65,7 +65,25 @@ class Model:
 class TrainedModel(Model):
     """A model that a run holds. Its network takes the exponential moving average (EMA) of the learner's weights."""
 
-    network: "nn.Module"
+    network: nn.Module
+
+    def __init_subclass__(cls) -> None:
+        """Every public method of every model becomes a `public_call`."""
+        for name, member in list(vars(cls).items()):
+            if inspect.isfunction(member) and not name.startswith("_"):
+                setattr(cls, name, public_call(member))
+
+    def explain(self, image: Picture, description: str) -> np.ndarray:
+        """A drawing of each statement's energy, and of the places in the picture that carry it."""
+        raise RelcError("Only the grounded model can explain an energy. Drop --explain, or use a run of that model.")
+
+    def draw_graph(self, image: Picture) -> np.ndarray:
+        """A drawing of what `parse` finds."""
+        raise RelcError("This model cannot draw its scene graph. Drop --draw.")
+
+    def draw_answer(self, image: Picture, question: str) -> np.ndarray:
+        """A drawing of how `ask` comes to its answer."""
+        raise RelcError("This model cannot draw how it answers. Drop --draw.")
 
     def draw_detections(self, pictures: Sequence[np.ndarray]) -> np.ndarray | None:
         """One uint8 picture of the objects that it finds in these, or None. Training shows it under the samples."""

@@ -16,6 +16,7 @@ from relmodel.core.tensor_files import read_tensors
 
 FORMAT_VERSION = 2  # Format 1 lacks the predicates' records, `changed` and the data's absolute path.
 CONFIG_NAME, WEIGHTS_NAME, STATE_NAME = "config.json", "weights.safetensors", "state.safetensors"
+TRAIN_AGAIN = "Repeat the 'relc train' command that made the run."
 SHIPPED, PRETRAINED = ASSETS / "pretrained", "pretrained:"
 
 
@@ -82,21 +83,29 @@ class RunConfig:
         found = [place for place in places if (place / MANIFEST_NAME).is_file()]
         return next(filter(self._trained_on, found), found[0] if found else given)
 
+    def find_text_model(self, folder: Path, name: str) -> str:
+        """A text model's name, or where its folder is now if that was given relative to another working folder."""
+        homes = [Path(), *folder.resolve().parents, *Path(self.data.absolute_path or ".").parents]
+        return next((str(home / name) for home in homes if (home / name).is_dir()), name)
+
     def _trained_on(self, data: Path) -> bool:
         try:
-            return Manifest.read(data).fingerprint(self.data.split) == self.data.fingerprint.split("+")[0]
+            return bool(Manifest.read(data).as_of(self.data.split, self.data.fingerprint.split("+")[0]))
         except RelcError:
             return False
 
 
-def steps_trained(folder: Path) -> int:
+def steps_trained(folder: Path, remedy: str = "") -> int:
+    """`remedy` is the advice for damaged weights."""
     path = folder / WEIGHTS_NAME
-    return int(read_tensors(path, f"Delete {folder}.")[1]["step"]) if path.exists() else 0
+    return int(read_tensors(path, remedy or f"Delete {folder}.")[1]["step"]) if path.exists() else 0
 
 
-def load_weights(folder: Path, network: nn.Module) -> None:
-    weights, _ = read_tensors(folder / WEIGHTS_NAME, "Repeat the 'relc train' command that made the run.")
+def load_weights(folder: Path, network: nn.Module) -> int:
+    """Fills the network with the run's averaged weights, and returns the steps that they have trained for."""
+    weights, facts = read_tensors(folder / WEIGHTS_NAME, TRAIN_AGAIN)
     load_state(network, weights, folder)
+    return int(facts["step"])
 
 
 def load_state(module: nn.Module, tensors: dict[str, Tensor], folder: Path) -> None:

@@ -8,16 +8,19 @@ from datagen.core.errors import RelcError, require_range
 from datagen.core.progress import Progress, unwatched
 from datagen.language.description import Description
 from datagen.language.logic import require_possible
-from relmodel.core.model import Picture, TrainedModel
+from datagen.language.parser import parse
+from relmodel.core.model import TrainedModel
 from relmodel.core.randomness import MAX_SEED, mixed_seed
 
 MAX_PICTURES, MAX_TRIES = 10_000, 256
 
 
 class Sampler(TrainedModel):
+    """A model that makes pictures. A subclass writes `sample`, and gets `generate`."""
+
     def read(self, text: str) -> Description | str:
         """What it takes the text to mean. Only a model that reads whole sentences leaves any as text."""
-        raise NotImplementedError
+        return parse(text, self.vocabulary) if self.vocabulary else text
 
     def _possible(self, text: str) -> Description | str:
         if isinstance(meaning := self.read(text), Description):
@@ -25,16 +28,12 @@ class Sampler(TrainedModel):
         return meaning
 
     def sample(self, description: str, seeds: Sequence[int], progress: Progress = unwatched) -> np.ndarray:
-        """A picture for each seed."""
+        """A picture for each seed, as uint8 (seeds, height, width, 3)."""
         raise NotImplementedError
 
     def film(self, description: str, seeds: Sequence[int]) -> list[np.ndarray]:
-        """The stages of `sample`, the last of which is its result."""
+        """The stages of `sample`, each of its shape. The last is its result."""
         raise RelcError("Only the grounded model can film its sampling. Drop --gif, or use a run of that model.")
-
-    def explain(self, image: Picture, description: str) -> np.ndarray:
-        """A drawing of each statement's energy, and of the places in the picture that carry it."""
-        raise RelcError("Only the grounded model can explain an energy. Drop --explain, or use a run of that model.")
 
     def generate(
         self, description: str, n: int = 1, seed: int = 0, *, best_of: int = 1, progress: Progress = unwatched
@@ -43,7 +42,7 @@ class Sampler(TrainedModel):
         return self.sample(description, self.seeds(description, n, seed, best_of, progress), progress)
 
     def seeds(self, description: str, n: int, seed: int, best_of: int, progress: Progress = unwatched) -> list[int]:
-        """Those of `generate`'s pictures. The first try for picture i is `seed + i` itself."""
+        """The seeds of `generate`'s pictures. The first try for picture i is `seed + i` itself."""
         require_range("--n", n, 1, MAX_PICTURES)
         require_range("--seed", seed, 0, MAX_SEED)
         require_range("--best-of", best_of, 1, MAX_TRIES)

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from datagen.core.errors import require_range
-from datagen.core.vocabulary import ATTRIBUTES, INVERSE, Vocabulary
+from datagen.core.vocabulary import ATTRIBUTES, Vocabulary
 from datagen.language.description import Clause, Phrase
 from datagen.language.logic import holds
 from datagen.store.rows import Labels
+from relmodel.core.flipping import flipped_clause as flipped_clause
 
 Term = Clause | str  # What has one energy: a clause, or free text.
 
@@ -52,13 +53,6 @@ def rival_clauses(true: Clause, others: Sequence[Clause], vocabulary: Vocabulary
         true._replace(object=changed_phrase(true.object, vocabulary, rng)),
     ]
     return [rng.choices(repredicated, weights=(3, 1))[0], rng.choice(recast)]
-
-
-def flipped_clause(clause: Clause, vocabulary: Vocabulary) -> Clause:
-    assert clause.predicate and clause.object
-    if (inverse := INVERSE.get(clause.predicate)) in vocabulary.predicates:
-        return clause._replace(predicate=inverse)
-    return Clause(clause.object, clause.predicate, clause.subject)
 
 
 def is_true(clause: Term, scene: Labels) -> bool:

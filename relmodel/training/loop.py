@@ -18,6 +18,7 @@ from relmodel.training.checkpoint import TrainState, has_checkpoint, restore_che
 from relmodel.training.learner import Learner
 from relmodel.training.monitor import Monitor, Previews
 from relmodel.training.presets import Schedule
+from relmodel.training.stopping import DeferredSignals
 
 _DIVERGED_LOSS = 1e6
 _log = logging.getLogger("relc")
@@ -27,7 +28,7 @@ _log = logging.getLogger("relc")
 class Loop:
     folder: Path
     learner: Learner
-    model: TrainedModel  # Holds the averaged weights.
+    model: TrainedModel  # Holds the exponential moving average (EMA) of the learner's weights.
     batches: Batches
     batch_size: int  # Of each rank.
     average_decay: float
@@ -46,34 +47,42 @@ class Loop:
         return TrainState()
 
     def run(self, state: TrainState, schedule: Schedule, progress: Progress) -> TrainState:
+        """Trains until the schedule ends. On Ctrl-C or SIGTERM it finishes the step and saves before it stops."""
         ranks, saved, previewed = self.learner.ranks, state, state
         if schedule.share_done(state.step, state.seconds) >= 1:
             _log.info("It has trained that long already. A larger --minutes or --steps goes on.")
             self._save(state)
             return state
         started, stride = time.monotonic() - state.seconds, ranks.count * self.batch_size
-        with ExitStack() as stack:
+        with DeferredSignals() as signals, ExitStack() as stack:
             first = state.scenes + ranks.index * self.batch_size
             batches = stack.enter_context(closing(self.batches.stream(first, self.batch_size, stride)))
             monitor = stack.enter_context(closing(Monitor(self.folder, state.step))) if ranks.writes else None
             while (share := schedule.share_done(state.step, state.seconds)) < 1:
                 progress(share, 1)
                 figures = self.learner.learn(next(batches), self._seed_of(state.step))
-                # All ranks go by the same clock and the same loss, and so stop at the same step.
+                # All ranks go by the same clock, loss and signals, and so stop at the same step.
                 own_loss = figures["loss"] if all(map(math.isfinite, figures.values())) else math.nan
-                seconds, figures["loss"] = ranks.mean([time.monotonic() - started, own_loss])
+                shared = ranks.mean([time.monotonic() - started, own_loss, bool(signals.pending)])
+                seconds, figures["loss"], is_signalled = shared
                 state = TrainState(state.step + 1, seconds, state.scenes + stride)
                 self._require_finite(figures["loss"], state, saved)
-                if not monitor:
-                    continue
-                self._update_ema(min(self.average_decay, state.step / (state.step + 9)))
-                monitor.record(state.step, figures)
-                last = schedule.share_done(state.step, state.seconds) >= 1
-                if last or state.seconds - saved.seconds >= schedule.checkpoint_seconds:
-                    self._save(saved := state)
-                if self.previews and (last or state.seconds - previewed.seconds >= schedule.preview_seconds):
-                    monitor.preview(state.step, self.model, self.previews)
-                    previewed = state
+                if monitor:
+                    self._update_ema(min(self.average_decay, state.step / (state.step + 9)))
+                    monitor.record(state.step, figures)
+                    is_last = schedule.share_done(state.step, seconds) >= 1
+                    shows = is_last or seconds - previewed.seconds >= schedule.preview_seconds
+                    if shows or is_signalled or seconds - saved.seconds >= schedule.checkpoint_seconds:
+                        self._save(saved := state)
+                    if is_signalled:
+                        monitor.flush()
+                        _log.info("Saved step %s. Repeating the command goes on from there.", f"{state.step:,}")
+                    elif shows:
+                        monitor.preview(state.step, self.model, self.previews)
+                        previewed = state
+                if is_signalled:
+                    ranks.gathered(None)  # A launcher kills the writer once another rank has ended.
+                    signals.deliver()
         progress(1, 1)
         return state
 

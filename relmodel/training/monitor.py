@@ -14,6 +14,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 from datagen.core.errors import RelcError, require
 from datagen.core.pictures import captioned, resize, tile, write_picture
+from datagen.core.vocabulary import Vocabulary
 from datagen.language.description import DescriptionText, one_statement
 from datagen.store.dataset import Split
 from relmodel.core.model import Model, TrainedModel
@@ -35,16 +36,16 @@ class Previews(NamedTuple):
     @classmethod
     def of(cls, corpus: Corpus) -> "Previews":
         data = corpus.sets[0]
-        descriptions = preview_descriptions(data.get("val") or data[corpus.split])
+        descriptions = preview_descriptions(data.get("val") or data[corpus.split], data.vocabulary)
         return cls(descriptions, [scene.image for scene in data[corpus.split][:_DETECTED_PICTURES]])
 
 
-def preview_descriptions(scenes: Split) -> list[str]:
+def preview_descriptions(scenes: Split, vocabulary: Vocabulary) -> list[str]:
     """One true statement about each of the first scenes."""
     descriptions: list[str] = []
     for scene in scenes[:_DESCRIPTIONS]:
         if scene.objects:
-            descriptions.append(DescriptionText.of(one_statement(scene.objects, scene.relations, 0)))
+            descriptions.append(DescriptionText.of(one_statement(scene.objects, scene.relations, 0, vocabulary)))
         else:
             descriptions += scene.caption.splitlines()[:1]
     return descriptions
@@ -93,8 +94,10 @@ class Monitor:
                 self._writer.add_scalar(name, statistics.fmean(values), step)
             self._recent.clear()
 
-    def preview(self, step: int, model: TrainedModel, previews: Previews) -> None:
+    def preview(self, step: int, model: TrainedModel, previews: Previews | None) -> None:
         """The same descriptions and seeds each time."""
+        if previews is None:
+            return
         parts = []
         with suppress(RelcError):
             parts.append(sample_grid(model, previews.descriptions))
@@ -105,6 +108,9 @@ class Monitor:
         grid = functools.reduce(_stacked, parts)
         write_picture(self._folder / "samples" / f"{step:08d}.png", grid)
         self._writer.add_image("samples", grid, step, dataformats="HWC")
+
+    def flush(self) -> None:
+        self._writer.flush()
 
     def close(self) -> None:
         self._writer.close()

@@ -27,7 +27,7 @@ def test_the_three_commands_chain_in_an_empty_folder(blender):
 
 def test_generate_edit_and_retrieve(toy_run):
     relc("generate", "a red square", "--run", toy_run, "--n", 4, "--out", "out", "--grid", "grid.png")
-    assert sorted(path.name for path in Path("out").iterdir()) == [f"0000{index}.png" for index in range(4)]
+    assert sorted(path.name for path in Path("out").glob("[!.]*")) == [f"0000{index}.png" for index in range(4)]
     assert read_picture(Path("grid.png")).shape == (34, 34, 3)
 
     relc("edit", "grid.png", "a blue square", "--run", toy_run, "--out", "edited.jpg")

@@ -1,7 +1,8 @@
-from pathlib import Path
+from typing import Any
 
 import click
 
+import relmodel
 from relc import options
 from relc.output import watching
 
@@ -12,23 +13,16 @@ from relc.output import watching
 @options.run
 @options.seed
 @click.option("--out", type=options.PATH, metavar="FILE", help="By default <name of IMAGE>-edited.png.")
+@options.sampler_config
+@options.own_model
 @options.device
-def command(image: Path, description: str, run: str | None, seed: int, out: Path | None, device: str) -> None:
+def command(**arguments: Any) -> None:
     """Change an IMAGE so that a DESCRIPTION holds.
 
     \b
     Example:
       relc edit scene.png "a red cube right of a blue sphere" --out edited.png
     """
-    from datagen.core.pictures import read_picture, write_picture
-
-    pixels, out = read_picture(image), out or Path(f"{image.stem}-edited.png")
-    options.require_other_picture("--out", out, image)
-
-    from relc.models import load_sampler, require_readable
-
-    model = load_sampler(run, device)
-    require_readable(model, description)
     with watching("Editing") as progress:
-        write_picture(out, model.edit(pixels, description, seed, progress=progress))
+        out = relmodel.edit(**arguments, progress=progress)
     click.echo(f"Wrote {out}.")

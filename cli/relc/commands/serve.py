@@ -16,8 +16,9 @@ _USUAL_DATA = Path("data/clevr")
 @click.option("--data", type=options.PATH, help=f"To page through. By default {_USUAL_DATA}, if it is there.")
 @click.option("--host", default="127.0.0.1", show_default=True, help="Anyone who reaches it can use the page.")
 @click.option("--port", type=click.IntRange(0, 65535), default=7860, show_default=True, help="0 takes a free one.")
+@options.own_model
 @options.device
-def command(runs: tuple[str, ...], data: Path | None, host: str, port: int, device: str) -> None:
+def command(runs: tuple[str, ...], data: Path | None, host: str, port: int, model: str | None, device: str) -> None:
     """Open a playground: generate, edit, rank and parse pictures, and page through a data set.
 
     \b
@@ -29,7 +30,10 @@ def command(runs: tuple[str, ...], data: Path | None, host: str, port: int, devi
     from relc.playground.actions import Actions
     from relc.playground.server import serve
     from relmodel.api.load import shipped_samplers, usual_run
+    from relmodel.api.registry import model_spec
 
+    if model:
+        model_spec(model)
     scenes = open_dataset(data or _USUAL_DATA) if data or _USUAL_DATA.exists() else None
     actions = Actions(list(dict.fromkeys([*(runs or [usual_run("generate")]), *shipped_samplers()])), scenes, device)
     with suppress(KeyboardInterrupt):

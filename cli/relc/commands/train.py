@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+import relmodel
 from relc import options
 from relc.output import watching
 from relc.ranks import on_all_ranks
@@ -44,9 +45,7 @@ def command(**arguments: Any) -> None:
       relc train --data data/clevr --minutes 10
       torchrun --nproc-per-node 4 -m relc train     # on four GPUs
     """
-    from relmodel.api.train import train
-
     with watching("Training") as progress:
-        folder = train(**arguments, progress=progress)
+        folder = relmodel.train(**arguments, progress=progress)
     grids = folder / "samples"
     click.echo(f"The run is {folder}." + (f" Its sample grids are in {grids}." if grids.exists() else ""))

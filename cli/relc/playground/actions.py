@@ -13,10 +13,11 @@ from datagen.language.description import Description
 from datagen.store.dataset import Dataset
 from datagen.store.overview import annotated
 from datagen.worlds.catalog import WORLDS, load_config
-from relc.models import load_parser, load_sampler, require_readable
+from relmodel.api.descriptions import require_readable
 from relmodel.api.judge_selection import shipped_judges
-from relmodel.api.load import load_any
+from relmodel.api.load import choose_run, load_any
 from relmodel.core.run_folder import RunConfig, locate
+from relmodel.core.sampler import Sampler
 from relmodel.evaluation.charts import data_url
 from relmodel.evaluation.report import template
 from relmodel.judges.detector import Detector
@@ -29,9 +30,9 @@ Card = dict[str, Any]
 class Actions:
     def __init__(self, runs: Sequence[str], data: Dataset | None, device: str) -> None:
         self.runs, self.data, self._device = runs, data, device
-        self._sampler = functools.cache(lambda run: load_sampler(run, device))
+        self._sampler = functools.cache(lambda run: load_any(choose_run("generate", run), device))
         self._judge = functools.cache(self._find_judge)
-        self._parser = functools.cache(lambda: load_parser(None, device))
+        self._parser = functools.cache(lambda: load_any(choose_run("parse"), device))
         self._sampler(runs[0])
 
     def generate(self, run: str, text: str, n: int | None, seed: int | None) -> str:
@@ -78,13 +79,15 @@ class Actions:
         return model
 
     def _judged(self, run: str, text: str, pictures: Sequence[np.ndarray], titles: Sequence[str]) -> str:
-        cards, meaning = list(map(_card, pictures, titles)), self._sampler(run).read(text)
+        cards, model = list(map(_card, pictures, titles)), self._sampler(run)
+        meaning = model.read(text) if isinstance(model, Sampler) else text
         if not (judge := self._judge(run)) or not isinstance(meaning, Description):
             return _shown(cards, "No shipped judge fits this model and text, so nothing is ticked.")
         name, detector, rules = judge
         for card, reading in zip(cards, detector.read(pictures, rules), strict=True):
             card["checks"] = [(str(clause), reading.satisfies(clause.alone)) for clause in meaning.clauses]
-            card["checks"] += [("all of these at once", reading.satisfies(meaning))] * (len(meaning.clauses) > 1)
+            if len(meaning.clauses) > 1:
+                card["checks"].append(("all of these at once", reading.satisfies(meaning)))
         return _shown(cards, f"Ticked and crossed by {name}, which has no part in making the pictures.")
 
     def _find_judge(self, run: str) -> tuple[str, Detector, RelationRules] | None:

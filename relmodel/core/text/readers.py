@@ -13,8 +13,8 @@ from datagen.core.vocabulary import ATTRIBUTES, Vocabulary
 from datagen.language.description import Description, Phrase
 from datagen.language.parser import parse, require_text
 from datagen.store.rows import Labels
+from relmodel.core.flipping import flipped_clause
 from relmodel.core.text.bank import TextBank, TextSettings
-from relmodel.training.clauses import flipped_clause
 
 _MOST_COMBINATIONS = 4000
 
@@ -85,11 +85,11 @@ class SentenceReader(Reader):
         """What the scene is paired with, the same in every epoch."""
         if not scene.relations:
             return scene.caption.splitlines()
-        luck, sentences = random.Random(scene.name), []
+        rng, sentences = random.Random(scene.name), []
         for _ in range(self.settings.per_scene):
-            by_pair = {frozenset(each[::2]): each for each in luck.sample(scene.relations, len(scene.relations))}
-            chosen = list(by_pair.values())[: luck.randint(1, self._most_relations)]
-            sentences.append(Description.of(scene.objects, chosen))
+            by_pair = {frozenset(each[::2]): each for each in rng.sample(scene.relations, len(scene.relations))}
+            chosen = list(by_pair.values())[: rng.randint(1, self._most_relations)]
+            sentences.append(Description.of(scene.objects, chosen, vocabulary=self.vocabulary))
         return sentences
 
     def read(self, text: str) -> Description | str:

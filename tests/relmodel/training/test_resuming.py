@@ -3,14 +3,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
+import datagen
 import relmodel
 from datagen.core.errors import RelcError
 from datagen.core.pictures import read_picture
 from relmodel.core.model import TrainedModel
 from relmodel.core.run_folder import RunConfig, steps_trained
+from relmodel.core.tensor_files import read_tensors
 from relmodel.models.ebm.model import EnergyModel
 from relmodel.training import presets
+from support.squares import squares
 
 RUN = Path("run")
 
@@ -66,3 +70,32 @@ def test_detections_go_under_the_samples_and_an_unreadable_preview_is_left_out(t
 
     monkeypatch.setattr(EnergyModel, "read", lambda self, text: presets.require(False, "Unknown word."))
     assert read_picture(train(toy, 2) / "samples/00000002.png").shape == (5, 7, 3)
+
+
+def test_a_run_resumes_after_its_data_was_extended(blender):
+    def rendered(n):
+        return datagen.build("clevr", n, "data", val_n=0, test_n=0, size=16, objects=(2, 2))
+
+    data = rendered(3)
+    unbroken = relmodel.train(data, "unbroken", model="ebm", preset="tiny", steps=3, device="cpu")
+    train(data, 1)
+    train(rendered(5), 3)
+    weights = [read_tensors(run / "weights.safetensors", "")[0] for run in (RUN, unbroken)]
+    torch.testing.assert_close(*weights, rtol=0, atol=0)
+
+
+def test_other_data_is_refused(toy):
+    train(toy, 1)
+    with pytest.raises(RelcError, match="fingerprint is"):
+        train(squares(Path("other"), {"train": 70}, ("red", "blue", "green")), 2)
+
+
+def test_a_run_finds_its_data_from_another_folder_and_after_a_move(monkeypatch, tmp_path):
+    for project, count in (("project", 8), ("other", 9)):
+        squares(Path(project, "data"), {"train": count})
+    monkeypatch.chdir("project")
+    config = RunConfig.read(train("data", 1))
+    monkeypatch.chdir(tmp_path / "other")
+    assert config.find_data(Path("../project/run")) == tmp_path / "project/data"
+    (tmp_path / "project").rename(tmp_path / "moved")
+    assert config.find_data(Path("../moved/run")) == tmp_path / "moved/data"
