@@ -9,7 +9,7 @@ from typing import Any
 
 
 def on_all_ranks(command: Callable[..., None]) -> Callable[..., None]:
-    """Only the writer prints. An error is printed further out, so every rank can tell its own."""
+    """Only rank 0 prints. An error is printed further out, so that every rank reports its own."""
 
     @functools.wraps(command)
     def joining(**arguments: Any) -> None:

@@ -1,8 +1,9 @@
 """Finds a model's declaration by the name that --model takes. Only the model that is asked for is imported."""
 
-import os
+import re
 import sys
 from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 from typing import Any
 
 from datagen.core.errors import RelcError, require, require_choice
@@ -25,6 +26,7 @@ BUILT_IN = {
     "judge": "relmodel.judges.spec:DETECTOR_SPEC",
     "classifier": "relmodel.judges.spec:CLASSIFIER_SPEC",
 }
+_MODULE_AND_NAME = re.compile(r"\w+(\.\w+)*:\w+")
 _REQUIRED_SETTINGS = ("image_size", "batch_size", "average_decay")
 
 
@@ -35,8 +37,9 @@ class UnavailableModel(RelcError):
 def model_spec(name: str) -> ModelSpec:
     """For a name that the user gave: a built-in model, an installed entry point, or "package.module:NAME"."""
     if ":" in name:
+        require(_MODULE_AND_NAME.fullmatch(name), f"The model {name!r} is not of the form package.module:NAME.")
         # The `relc` script, unlike `python -m relc`, does not look for modules in the working folder.
-        if (here := os.getcwd()) not in sys.path:  # noqa: PTH109
+        if (here := str(Path.cwd())) not in sys.path:
             sys.path.append(here)
         return _imported(name, name)
     homes = BUILT_IN if name in BUILT_IN else _installed() | BUILT_IN
@@ -78,11 +81,6 @@ def _installed() -> dict[str, str]:
 
 
 def _imported(name: str, home: str) -> ModelSpec:
-    module, _, attribute = home.partition(":")
-    require(
-        all(part.isidentifier() for part in (*module.split("."), *attribute.split("."))),
-        f"The model {home!r} is not of the form package.module:NAME.",
-    )
     try:
         spec = EntryPoint(name, home, ENTRY_POINT_GROUP).load()
     except (ImportError, AttributeError) as error:

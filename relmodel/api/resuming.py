@@ -57,6 +57,7 @@ def _identity(model: str, preset: str, seed: int, fingerprint: str) -> dict[str,
 
 def _withdrawn_changes(stored: RunConfig, plan: TrainingPlan) -> dict[str, Any]:
     """The preset's value of each setting that the first command changed and this one does not."""
-    spec, usual = model_spec(plan.model), flatten(to_plain(replace(plan, changes={}).settings))
-    withdrawn = set(stored.changed) - flatten(plan.changes).keys()
-    return unflatten({key: value for key, value in usual.items() if key in withdrawn and not spec.is_sampler_key(key)})
+    spec, repeated = model_spec(plan.model), flatten(plan.changes)
+    withdrawn = {key for key in stored.changed if key not in repeated and not spec.is_sampler_key(key)}
+    usual = flatten(to_plain(replace(plan, changes={}).settings)) if withdrawn else {}
+    return unflatten({key: value for key, value in usual.items() if key in withdrawn})

@@ -31,7 +31,7 @@ def describe(device: torch.device, in_float32: bool = False) -> str:
 
 @functools.cache
 def has_bfloat16(device: torch.device) -> bool:
-    """In hardware. Emulated, it is slower than float32."""
+    """Whether the hardware has it. Emulated, it is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
@@ -47,9 +47,10 @@ def can_compile(device: torch.device) -> bool:
 
 
 def fast_precision(device: torch.device) -> AbstractContextManager:
+    """Autocast to bfloat16, where the hardware has it."""
     return torch.autocast(device.type, torch.bfloat16) if has_bfloat16(device) else nullcontext()
 
 
 def upload(tensor: Tensor, device: torch.device) -> Tensor:
-    """From ordinary memory, a copy would wait until the GPU has finished all its work."""
+    """Copies through pinned memory, since a copy from ordinary memory waits for all of the GPU's work."""
     return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)

@@ -17,11 +17,13 @@ class Readout(nn.Linear):
 
 
 def mlp(*widths: int) -> nn.Sequential:
-    """Every layer is followed by SiLU."""
+    """A multilayer perceptron (MLP). Every layer, the last too, is followed by SiLU."""
     return nn.Sequential(*(each for pair in itertools.pairwise(widths) for each in (nn.Linear(*pair), nn.SiLU())))
 
 
 class Residual(nn.Module):
+    """A pre-activation residual block of two 3 x 3 convolutions."""
+
     def __init__(self, width: int) -> None:
         super().__init__()
         self.first, self.second = (nn.Conv2d(width, width, 3, padding=1) for _ in range(2))
@@ -31,7 +33,7 @@ class Residual(nn.Module):
 
 
 class UNet(nn.Module):
-    """Keeps its input's size and width. Each further width is a level of half the size."""
+    """A U-Net from (batch, widths[0], height, width) to the same. Each further width is a level of half the size."""
 
     def __init__(self, widths: Sequence[int]) -> None:
         super().__init__()
@@ -57,7 +59,7 @@ def channels_last(maps: Tensor) -> Tensor:
 
 
 def pixel_centers(side: int, device: torch.device) -> Tensor:
-    """Along one axis, from 0 to 1."""
+    """(side,): the pixels' centres along one axis, from 0 to 1."""
     return (torch.arange(side, device=device) + 0.5) / side
 
 
@@ -68,4 +70,5 @@ def pixel_grid(side: int, device: torch.device) -> Tensor:
 
 
 def scaled(maps: Tensor, size: int | tuple[int, ...]) -> Tensor:
+    """(batch, channels, height, width), resized bilinearly."""
     return functional.interpolate(maps, size, mode="bilinear")

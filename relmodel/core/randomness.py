@@ -13,6 +13,7 @@ MAX_SEED = 2**63 - 1
 
 
 def mixed_seed(*numbers: int) -> int:
+    """A seed that is a hash of these numbers."""
     return int(np.random.SeedSequence(numbers).generate_state(1, np.uint64)[0] >> np.uint64(1))
 
 
@@ -30,11 +31,11 @@ class RandomGenerator:
         return self._draw(torch.rand, shape)
 
     def gumbel(self, shape: Sequence[int]) -> Tensor:
-        """Added to logits, it makes their largest a draw from their softmax."""
+        """Gumbel noise. Added to logits, it makes their argmax a sample of their softmax."""
         return -(-self.uniform(shape).clamp(min=1e-20).log()).log()
 
     def dropout(self, shape: Sequence[int], share: float) -> Tensor:
-        """A mask to multiply by."""
+        """An inverted dropout mask, which is 0 with the probability `share`."""
         return (self.uniform(shape) >= share) / (1 - share)
 
     def _draw(self, kind: Callable[..., Tensor], shape: Sequence[int]) -> Tensor:

@@ -14,7 +14,7 @@ from torch import Tensor, distributed
 from datagen.core.errors import RankFailure, is_out_of_memory, require
 from relmodel.core.devices import choose_device
 
-_PATIENCE = timedelta(hours=12)  # The others wait while the writer renders, trains a judge or draws samples.
+_TIMEOUT = timedelta(hours=12)  # The others wait while the writer renders, trains a judge or draws samples.
 _LOST = "Another rank has stopped, or the job was ended."
 
 
@@ -30,10 +30,10 @@ class Ranks:
         return self.index == 0
 
     def gathered(self, value: Any) -> list[Any]:
-        """Each rank's value."""
+        """Each rank's value, by an all-gather, which is also a barrier."""
         values = [value] * self.count
         if self.count > 1:
-            with _noticing_losses():
+            with _reporting_lost_ranks():
                 distributed.all_gather_object(values, value)
         return values
 
@@ -41,7 +41,7 @@ class Ranks:
         return (self._summed(torch.tensor(values, dtype=torch.float64)) / self.count).tolist()
 
     def average_gradients(self, weights: Iterable[Tensor]) -> None:
-        """In one message. DistributedDataParallel cannot do this: a step calls a network many times, in parts."""
+        """One all-reduce. DistributedDataParallel cannot do this: a step calls a network many times, in parts."""
         if self.count == 1:
             return
         weights = list(weights)
@@ -57,7 +57,7 @@ class Ranks:
 
     @contextmanager
     def writer_first(self) -> Iterator[None]:
-        """The others enter once the writer has left."""
+        """The other ranks enter once rank 0, which writes, has left."""
         if not self.writes:
             self.gathered(None)
         yield
@@ -66,7 +66,7 @@ class Ranks:
 
     def _summed(self, tensor: Tensor) -> Tensor:
         if self.count > 1:
-            with _noticing_losses():
+            with _reporting_lost_ranks():
                 distributed.all_reduce(tensor)
         return tensor
 
@@ -81,19 +81,19 @@ def current_ranks() -> Ranks:
 
 @contextmanager
 def joined(device: str) -> Iterator[Ranks]:
-    """Meets the other ranks, if there are any."""
+    """Sets up the process group, if torchrun has started other ranks."""
     global _current
     if int(os.environ.get("WORLD_SIZE", 1)) == 1 or not {"RANK", "MASTER_ADDR"} <= os.environ.keys():
         yield ALONE
         return
-    # Optimisers and torchvision import this. Imported after the meeting, it keeps the group as a default argument. The
+    # Optimisers and torchvision import this. Imported once the group exists, it keeps it as a default argument. The
     # group's threads then outlive it, and one that frees a tensor while Python shuts down aborts the process.
     import torch.distributed.nn  # noqa: F401
 
     backend = _claim_device(choose_device(device))
-    usual_ending = signal.signal(signal.SIGTERM, _give_up)
-    with _noticing_losses():
-        distributed.init_process_group(backend, timeout=_PATIENCE)
+    usual_handler = signal.signal(signal.SIGTERM, _raise_rank_failure)
+    with _reporting_lost_ranks():
+        distributed.init_process_group(backend, timeout=_TIMEOUT)
     _current, is_finished = Ranks(distributed.get_rank(), distributed.get_world_size()), False
     try:
         yield _current
@@ -103,7 +103,7 @@ def joined(device: str) -> Iterator[Ranks]:
         if is_finished or backend == "gloo":  # After a failure, NCCL would wait for the other ranks.
             distributed.destroy_process_group()
         _current = ALONE
-        signal.signal(signal.SIGTERM, usual_ending)
+        signal.signal(signal.SIGTERM, usual_handler)
 
 
 def _claim_device(device: torch.device) -> str:
@@ -117,12 +117,12 @@ def _claim_device(device: torch.device) -> str:
     return "cpu:gloo,cuda:nccl"
 
 
-def _give_up(*_: Any) -> NoReturn:
+def _raise_rank_failure(*_: Any) -> NoReturn:
     raise RankFailure(_LOST)
 
 
 @contextmanager
-def _noticing_losses() -> Iterator[None]:
+def _reporting_lost_ranks() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:

@@ -1,1 +1,1 @@
-"""What all models share: the loop, data, devices, presets and the run folder."""
+"""What all models share: the loop with its EMA, batches, optimisers, presets and checkpoints."""

@@ -25,16 +25,19 @@ _HOST = torch.device("cpu")
 
 @dataclass(frozen=True)
 class Batch:
-    pictures: Sequence[np.ndarray]
+    """The scenes of one training step."""
+
+    pictures: Sequence[np.ndarray]  # Each is uint8 (size, size, 3).
     scenes: list[Labels]
     masks: Tensor | None = None  # (batch, size, size): 0 is background and i + 1 is object i
 
     def images(self, device: torch.device, rows: slice = slice(None)) -> Tensor:
+        """Floats (batch, 3, size, size) in [0, 1]."""
         return to_images(self.pictures[rows], device)
 
 
-class _Scene:
-    """It is decoded on first use, since a rank uses only some of a shard."""
+class _LazyScene:
+    """A row whose picture and mask are decoded on first use, since a rank uses only some of a shard."""
 
     def __init__(self, row: Row, size: tuple[int, int], with_mask: bool) -> None:
         self.labels, self._size = row.labels, size
@@ -52,12 +55,12 @@ class _Scene:
 
 
 def to_images(pictures: Sequence[np.ndarray], device: torch.device = _HOST) -> Tensor:
-    """(batch, 3, height, width) in [0, 1]. They travel as bytes."""
+    """Floats (batch, 3, height, width) in [0, 1], from uint8 pictures. They are converted on the device."""
     return upload(torch.from_numpy(np.stack(pictures)), device).permute(0, 3, 1, 2) / 255
 
 
 def to_picture(image: Tensor) -> np.ndarray:
-    """Of one image, or of a batch."""
+    """uint8 (..., height, width, 3), from floats (..., 3, height, width) in [0, 1]."""
     return (image.clamp(0, 1) * 255).round().byte().movedim(-3, -1).contiguous().cpu().numpy()
 
 
@@ -90,7 +93,7 @@ class Batches:
         return Batch([each.picture for each in scenes], [each.labels for each in scenes], stacked)
 
     def stream(self, first: int, count: int, stride: int) -> Generator[Batch, None, None]:
-        """A thread reads the next batch while this one is in use."""
+        """Batches that start `stride` scenes apart. A thread prefetches the next while one is in use."""
         with ThreadPoolExecutor(1) as reader:
             coming = reader.submit(self.take, first, count)
             for start in itertools.count(first + stride, stride):
@@ -101,10 +104,10 @@ class Batches:
         return [self._scene(position).labels for position in range(first, first + count)]
 
     def all_labels(self) -> Iterator[Labels]:
-        """Once each, unshuffled."""
+        """The labels of every scene, once each and unshuffled."""
         return (row.labels for row in self._split.rows())
 
-    def _scene(self, position: int) -> _Scene:
+    def _scene(self, position: int) -> _LazyScene:
         epoch, offset = divmod(position, len(self._split))
         _, starts = self._epoch(epoch)
         window = bisect.bisect_right(starts, offset) - 1
@@ -123,5 +126,5 @@ class Batches:
         rows = [(shard, row) for shard in shards for row in range(self._split.shards[shard].rows)]
         return [rows[index] for index in np.random.default_rng([self._seed, epoch, window + 1]).permutation(len(rows))]
 
-    def _read_shard(self, shard: int) -> list[_Scene]:
-        return [_Scene(row, self._size, self._masks) for row in self._split.read(self._split.shards[shard])]
+    def _read_shard(self, shard: int) -> list[_LazyScene]:
+        return [_LazyScene(row, self._size, self._masks) for row in self._split.read(self._split.shards[shard])]

@@ -16,17 +16,17 @@ class Learner(nn.Module):
     network: nn.Module
     optimizers: list[torch.optim.Optimizer]
     ranks: Ranks = ALONE  # It averages its gradients over them.
-    reads_masks = False
+    reads_masks = False  # If so, a batch has the objects' masks.
     draws_by_row = False  # If so, all ranks get the same seed, and each takes its own rows of every draw.
 
     def prepare(self, batches: Batches) -> None:
         """Looks at the data before the first step."""
 
     def learn(self, batch: Batch, seed: int) -> dict[str, float]:
-        """Takes one step, with all randomness drawn from `seed`. Returns figures to log, "loss" among them."""
+        """Takes one step, with all randomness drawn from `seed`. Returns numbers to log, "loss" among them."""
         raise NotImplementedError
 
 
 def as_figures(terms: Mapping[str, Tensor]) -> dict[str, float]:
-    """It waits for the device once, for all of them."""
+    """Scalar tensors as Python numbers, with one synchronisation of the device for all."""
     return dict(zip(terms, torch.stack([term.detach().float() for term in terms.values()]).tolist(), strict=True))

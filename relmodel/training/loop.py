@@ -36,7 +36,10 @@ class Loop:
     previews: Previews | None
 
     def begin(self) -> TrainState:
-        """The writer comes first, so every other rank finds a checkpoint, and all start from the same weights."""
+        """Restores the checkpoint, or writes that of step 0.
+
+        Rank 0 comes first, so every other rank finds a checkpoint, and all start from the same weights.
+        """
         if has_checkpoint(self.folder):
             state = restore_checkpoint(self.folder, self.learner, self.model.network, self.batch_size)
             _log.info("Resuming at step %s, after %.1f minutes.", f"{state.step:,}", state.seconds / 60)
@@ -60,16 +63,16 @@ class Loop:
             monitor = stack.enter_context(closing(Monitor(self.folder, state.step))) if ranks.writes else None
             while (share := schedule.share_done(state.step, state.seconds)) < 1:
                 progress(share, 1)
-                figures = self.learner.learn(next(batches), self._seed_of(state.step))
+                metrics = self.learner.learn(next(batches), self._seed_of(state.step))
                 # All ranks go by the same clock, loss and signals, and so stop at the same step.
-                own_loss = figures["loss"] if all(map(math.isfinite, figures.values())) else math.nan
+                own_loss = metrics["loss"] if all(map(math.isfinite, metrics.values())) else math.nan
                 shared = ranks.mean([time.monotonic() - started, own_loss, bool(signals.pending)])
-                seconds, figures["loss"], is_signalled = shared
+                seconds, metrics["loss"], is_signalled = shared
                 state = TrainState(state.step + 1, seconds, state.scenes + stride)
-                self._require_finite(figures["loss"], state, saved)
+                self._require_finite(metrics["loss"], state, saved)
                 if monitor:
                     self._update_ema(min(self.average_decay, state.step / (state.step + 9)))
-                    monitor.record(state.step, figures)
+                    monitor.record(state.step, metrics)
                     is_last = schedule.share_done(state.step, seconds) >= 1
                     shows = is_last or seconds - previewed.seconds >= schedule.preview_seconds
                     if shows or is_signalled or seconds - saved.seconds >= schedule.checkpoint_seconds:

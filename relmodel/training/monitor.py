@@ -86,8 +86,8 @@ class Monitor:
         self._writer = SummaryWriter(str(folder / "tensorboard"), purge_step=step + 1)
         self._recent: defaultdict[str, list[float]] = defaultdict(list)
 
-    def record(self, step: int, figures: Mapping[str, float]) -> None:
-        for name, value in figures.items():
+    def record(self, step: int, metrics: Mapping[str, float]) -> None:
+        for name, value in metrics.items():
             self._recent[name].append(value)
         if step % _STEPS_PER_POINT == 0 or step == 1:
             for name, values in self._recent.items():
@@ -95,7 +95,7 @@ class Monitor:
             self._recent.clear()
 
     def preview(self, step: int, model: TrainedModel, previews: Previews | None) -> None:
-        """The same descriptions and seeds each time."""
+        """Writes a grid of samples, from the same descriptions and seeds each time, and the model's detections."""
         if previews is None:
             return
         parts = []

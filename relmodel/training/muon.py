@@ -35,10 +35,10 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         for group in self.param_groups:
-            alike = defaultdict(list)
+            by_shape = defaultdict(list)
             for weight in (each for each in group["params"] if each.grad is not None):
-                alike[weight.shape].append(weight)
-            for weights in alike.values():
+                by_shape[weight.shape].append(weight)
+            for weights in by_shape.values():
                 self._step(weights, group["lr"], group["weight_decay"])
 
     def _step(self, weights: list[Tensor], rate: float, decay: float) -> None:
@@ -48,9 +48,9 @@ class Muon(torch.optim.Optimizer):
         gradients = [each.grad for each in weights if each.grad is not None]
         momenta = [self.state[each]["momentum"] for each in weights]
         torch._foreach_lerp_(momenta, gradients, 1 - _MOMENTUM)
-        ahead = torch.stack(torch._foreach_lerp(gradients, momenta, _MOMENTUM))
-        with fast_precision(ahead.device):
-            updates = orthogonalized(ahead.flatten(2))
-        stretch = max(1, updates.shape[1] / updates.shape[2]) ** 0.5
+        nesterov = torch.stack(torch._foreach_lerp(gradients, momenta, _MOMENTUM))
+        with fast_precision(nesterov.device):
+            updates = orthogonalized(nesterov.flatten(2))
+        aspect_gain = max(1, updates.shape[1] / updates.shape[2]) ** 0.5
         torch._foreach_mul_(weights, 1 - rate * decay)
-        torch._foreach_sub_(weights, ahead.copy_(updates.reshape(ahead.shape)).unbind(), alpha=rate * stretch)
+        torch._foreach_sub_(weights, nesterov.copy_(updates.reshape(nesterov.shape)).unbind(), alpha=rate * aspect_gain)

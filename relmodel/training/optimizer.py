@@ -13,7 +13,7 @@ from relmodel.training.learner import Learner, as_figures
 from relmodel.training.muon import Muon
 
 _WARM_UP_STEPS = 20
-_MATRIX_DECAY = 0.05
+_MUON_WEIGHT_DECAY = 0.05
 _SGD = {"momentum": 0.9, "weight_decay": 1e-4}
 _ADAM_BETAS = (0.9, 0.99)
 
@@ -25,7 +25,7 @@ class OptimizerSettings:
     matrix_rate: float = 0.015  # Muon's.
     settling_steps: int = 300  # Both rates fall as 1 / sqrt(1 + step / settling_steps).
     gradient_limit: float | None = None  # On the norm of all gradients together.
-    average_decay: float = 0.997
+    average_decay: float = 0.997  # Of the weights' exponential moving average (EMA).
 
     def __post_init__(self) -> None:
         require_range("settling_steps", self.settling_steps, 1, 10**9)
@@ -35,6 +35,8 @@ class OptimizerSettings:
 
 
 class OptimizingLearner(Learner):
+    """A learner with a linear warm-up, inverse square root decay, gradient clipping, and Muon, Adam or SGD."""
+
     steps_taken: Tensor
 
     def __init__(self, network: nn.Module, settings: OptimizerSettings, device: torch.device) -> None:
@@ -44,7 +46,7 @@ class OptimizingLearner(Learner):
         self.register_buffer("steps_taken", torch.zeros((), dtype=torch.int64))  # It stays on the host, which reads it.
         matrices = _matrices(network) if settings.optimizer == "muon" else {}
         others = [each for each in self.parameters() if each not in matrices]
-        self.optimizers = [Muon(list(matrices), settings.matrix_rate, _MATRIX_DECAY)] if matrices else []
+        self.optimizers = [Muon(list(matrices), settings.matrix_rate, _MUON_WEIGHT_DECAY)] if matrices else []
         self.optimizers.append(
             torch.optim.SGD(others, settings.learning_rate, **_SGD)  # type: ignore[arg-type]
             if settings.optimizer == "sgd"
@@ -52,11 +54,11 @@ class OptimizingLearner(Learner):
         )
 
     def optimize(self, terms: Mapping[str, Tensor]) -> dict[str, float]:
-        """One step down their sum. Returns them as figures to log."""
+        """Takes one optimiser step on the sum of these losses, and returns each and the sum as numbers to log."""
         loss = torch.stack(list(terms.values())).sum()
         self.steps_taken += 1
         step = int(self.steps_taken)
-        share = min(1, step / _WARM_UP_STEPS) / (1 + step / self._optimizer_settings.settling_steps) ** 0.5
+        rate_factor = min(1, step / _WARM_UP_STEPS) / (1 + step / self._optimizer_settings.settling_steps) ** 0.5
         self.zero_grad()
         if loss.requires_grad:  # FREQ on a frozen detector has only counted.
             loss.backward()
@@ -64,7 +66,7 @@ class OptimizingLearner(Learner):
         if self._optimizer_settings.gradient_limit:
             nn.utils.clip_grad_norm_(self.parameters(), self._optimizer_settings.gradient_limit)
         for optimizer in self.optimizers:
-            optimizer.param_groups[0]["lr"] = share * optimizer.defaults["lr"]
+            optimizer.param_groups[0]["lr"] = rate_factor * optimizer.defaults["lr"]
             optimizer.step()
         return as_figures({"loss": loss, **terms})
 

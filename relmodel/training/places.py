@@ -14,7 +14,7 @@ def has_boxes(scene: Labels) -> bool:
 
 
 def view_axes(scene: Labels) -> np.ndarray:
-    """Rows: rightward, backward and upward. A picture shows these; the world's own axes it does not."""
+    """(3, 3): the camera's rightward, backward and upward directions in the world, which a picture shows."""
     assert scene.directions
     return np.array([scene.directions.right, scene.directions.behind, (0, 0, 1)])
 

@@ -1,11 +1,12 @@
 """How a model declares itself, so that it can be trained, loaded and evaluated like every other."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
-from typing import Any, Literal
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import Any, Literal, get_args
 
 import torch
 
+from datagen.core.errors import require, require_choice
 from datagen.core.vocabulary import Vocabulary
 from relmodel.core.model import TrainedModel
 from relmodel.training.corpus import Corpus
@@ -35,6 +36,13 @@ class ModelSpec:
     sampler_keys: tuple[str, ...] = ()
     costly: str = "batch_size"  # The settings to lower when memory runs out.
     in_float32: bool = False  # Even where the device has bfloat16.
+
+    def __post_init__(self) -> None:
+        require(is_dataclass(self.settings), "A model's settings have to be a dataclass.")
+        for what, named, known in (("ability", self.can, Ability), ("annotation", self.learns_from, Annotation)):
+            require(not isinstance(named, str), f"Give each {what} in a tuple, as in ({named!r},).")
+            for each in () if callable(named) else named:
+                require_choice(what, each, get_args(known))
 
     def abilities(self, settings: Any) -> tuple[Ability, ...]:
         return self.can(settings) if callable(self.can) else self.can

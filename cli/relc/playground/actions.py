@@ -37,20 +37,20 @@ class Actions:
 
     def generate(self, run: str, text: str, n: int | None, seed: int | None) -> str:
         require_range("The number of pictures", n or 0, 1, MOST_PICTURES)
-        model, first = self._reading(run, text), int(seed or 0)
+        model, first = self._model_that_reads(run, text), int(seed or 0)
         pictures = model.generate(text, int(n or 0), first)
         return self._judged(run, text, pictures, [f"Seed {first + index}" for index in range(len(pictures))])
 
     def edit(self, run: str, upload: bytes | None, text: str, seed: int | None) -> str:
         pixels = _uploaded(upload)
-        edited = self._reading(run, text).edit(pixels, text, int(seed or 0))
+        edited = self._model_that_reads(run, text).edit(pixels, text, int(seed or 0))
         return self._judged(run, text, [pixels, edited], ["Before", "After"])
 
     def rank(self, run: str, upload: bytes | None, text: str) -> str:
         pixels, captions = _uploaded(upload), [line.strip() for line in (text or "").splitlines() if line.strip()]
         require(0 < len(captions) <= MOST_CAPTIONS, f"Type one description a line, up to {MOST_CAPTIONS:,}.")
         for caption in captions:
-            model = self._reading(run, caption, f"'{caption[:60]}'")
+            model = self._model_that_reads(run, caption, f"'{caption[:60]}'")
         lines = [f"{match.energy:.2f}: {match.description}" for match in model.retrieve(pixels, captions)]
         return _shown([_card(pixels)], "The lowest energy fits best.", lines)
 
@@ -73,7 +73,7 @@ class Actions:
         ]
         return _shown(cards, f"Page {page:,} of {pages:,}, of the {split} split of {self.data.path}.")
 
-    def _reading(self, run: str, text: str, place: str = "") -> Any:
+    def _model_that_reads(self, run: str, text: str, place: str = "") -> Any:
         require_choice("model", str(run), self.runs)
         require_readable(model := self._sampler(run), text, place)
         return model

@@ -16,7 +16,7 @@ from relmodel.core.tensor_files import read_tensors, write_tensors
 from relmodel.core.text.models import CLIP, text_model
 
 BANK_NAME = "text.safetensors"
-_MOST_REMEMBERED = 50_000  # Other texts, while a model is in use.
+_MOST_CACHED = 50_000  # Other texts, while a model is in use.
 _LEAST_VARIANCE = 0.002  # As a share of the whole. Weaker directions are not blown up further.
 
 
@@ -32,7 +32,7 @@ class TextSettings:
 
 
 class TextBank:
-    """Any other text needs the text model itself."""
+    """Whitened principal components (PCA) of the training texts' features. Any other text needs the text model."""
 
     def __init__(self, settings: TextSettings, tensors: dict[str, Tensor]) -> None:
         self._settings, self._tensors = settings, tensors
@@ -70,7 +70,8 @@ class TextBank:
         return _key(text) in self._rows
 
     def features(self, texts: Sequence[str], device: torch.device) -> Tensor:
-        if len(self._others) > _MOST_REMEMBERED:
+        """(texts, settings.width)."""
+        if len(self._others) > _MOST_CACHED:
             self._others.clear()
         if new := sorted({text for text in texts if text not in self} - self._others.keys()):
             raw = text_model(self._settings.model, device).features(new)

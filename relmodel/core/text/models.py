@@ -16,7 +16,7 @@ from datagen.core.errors import RelcError, require
 from datagen.core.progress import Progress, unwatched
 
 CLIP = "timm/vit_base_patch32_clip_224.openai"  # OpenAI's ViT-B/32, as in the paper.
-_AT_ONCE = 64
+_BATCH_SIZE = 64
 
 
 def is_clip(name: str) -> bool:
@@ -34,10 +34,10 @@ class TextModel:
 
     @torch.no_grad()
     def features(self, texts: Sequence[str], progress: Progress = unwatched) -> Tensor:
-        """Of unit length, on the CPU. Texts of like length go together, which saves padding."""
+        """(texts, width), of unit length and on the CPU. Batches hold texts of like length, to save padding."""
         order, parts = torch.tensor(list(map(len, texts))).argsort(stable=True), list[Tensor]()
-        for some in order.split(_AT_ONCE):
-            progress(_AT_ONCE * len(parts), len(texts))
+        for some in order.split(_BATCH_SIZE):
+            progress(_BATCH_SIZE * len(parts), len(texts))
             parts.append(self._encode([texts[index] for index in some.tolist()]).float().cpu())
         return torch.nn.functional.normalize(torch.cat(parts)[order.argsort()], dim=1)
 
@@ -69,12 +69,12 @@ class Clip(TextModel):
         length = int(tokens.argmax(1).max()) + 1
         shortened = {"positional_embedding": network.positional_embedding[:length]}
         shortened["attn_mask"] = network.attn_mask[:length, :length]
-        said = torch.func.functional_call(network, shortened, kwargs={"text": tokens[:, :length]})
-        return said["text_features"] if isinstance(said, dict) else said[1]
+        outputs = torch.func.functional_call(network, shortened, kwargs={"text": tokens[:, :length]})
+        return outputs["text_features"] if isinstance(outputs, dict) else outputs[1]
 
 
 class SentenceModel(TextModel):
-    """The mean over the tokens."""
+    """A model of sentence-transformers, with mean pooling over the tokens."""
 
     def __init__(self, name: str, device: torch.device) -> None:
         require(importlib.util.find_spec("transformers"), f"{name} needs transformers. Run: pip install transformers")

@@ -1,4 +1,4 @@
-"""Puts words from outside a vocabulary into its own, by the likeness of their text features."""
+"""Puts words from outside a vocabulary into its own, by the cosine similarity of their text features."""
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,7 +20,7 @@ class WordReader(Reader):
 
     def __init__(self, settings: TextSettings, vocabulary: Vocabulary) -> None:
         super().__init__(settings, vocabulary)
-        self._said: set[str] = set()
+        self._reported: set[str] = set()
 
     def needs(self, scenes: Iterable[Labels], previews: Sequence[str]) -> Iterator[str]:
         return (text for is_noun in (False, True) for text in self._known(is_noun))
@@ -29,29 +29,30 @@ class WordReader(Reader):
         return reworded(text, self.vocabulary, self._phrase)
 
     def _phrase(self, phrase: OpenPhrase) -> str:
-        """Its known words stay. Its last word is its noun."""
+        """The phrase with each unknown word replaced by the nearest known one. Its last word is its noun."""
         nearest = phrase.known
         for place, word in enumerate(reversed(phrase.unknown)):
             is_noun = phrase.ends_unknown and not place and not nearest.shape
             if known := self._known(is_noun):
-                features = self([self._framed(word, is_noun), *known])
+                features = self([self._in_template(word, is_noun), *known])
                 features = features - features[1:].mean(0)
                 name, value = list(known.values())[int(torch.cosine_similarity(features[1:], features[0]).argmax())]
                 nearest = nearest._replace(**{name: getattr(nearest, name) or value})
-        if phrase.text not in self._said:
-            self._said.add(phrase.text)
+        if phrase.text not in self._reported:
+            self._reported.add(phrase.text)
             _log.info("Reading '%s' as '%s'.", phrase.text, nearest)
         return str(nearest)
 
     def _known(self, is_noun: bool) -> dict[str, tuple[str, str]]:
-        """Each spelling in its frame, with its attribute and value."""
+        """Each known spelling in its template, with its attribute and value."""
         return {
-            self._framed(spelling, is_noun): (name, value)
+            self._in_template(spelling, is_noun): (name, value)
             for name in ATTRIBUTES
-            for value in self.vocabulary.values(name) * ((name == "shape") == is_noun)
+            if (name == "shape") == is_noun
+            for value in self.vocabulary.values(name)
             for spelling in (value, *SYNONYMS.get(value, ()))
         }
 
-    def _framed(self, word: str, is_noun: bool) -> str:
-        """A word means more to a text model beside another one."""
+    def _in_template(self, word: str, is_noun: bool) -> str:
+        """The word in a prompt template, since a text model reads it better beside another word."""
         return f"a red {word}" if is_noun else f"a {word} {self.vocabulary.shapes[0]}"

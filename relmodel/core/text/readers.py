@@ -76,13 +76,13 @@ class SentenceReader(Reader):
 
     def needs(self, scenes: Iterable[Labels], previews: Sequence[str]) -> Iterator[str]:
         yield from (str(self.read(text)) for text in previews)
-        for said in (said for scene in scenes for said in self.sentences(scene)):
-            yield str(said)
-            if self._flipped and isinstance(said, Description):
-                yield str(flipped_clause(said.clauses[0], self.vocabulary))
+        for sentence in (each for scene in scenes for each in self.sentences(scene)):
+            yield str(sentence)
+            if self._flipped and isinstance(sentence, Description):
+                yield str(flipped_clause(sentence.clauses[0], self.vocabulary))
 
     def sentences(self, scene: Labels) -> Sequence[Description | str]:
-        """What the scene is paired with, the same in every epoch."""
+        """The sentences that the scene is paired with, the same in every epoch."""
         if not scene.relations:
             return scene.caption.splitlines()
         rng, sentences = random.Random(scene.name), []
@@ -93,7 +93,7 @@ class SentenceReader(Reader):
         return sentences
 
     def read(self, text: str) -> Description | str:
-        """What the world's words can say is put as training put it. Anything else is taken as it is."""
+        """A `Description`, which prints as in training, where the grammar reads the text; or else the text."""
         require_text(text)
         require(text.strip(), "The description is empty.")
         try:

@@ -15,5 +15,5 @@ class Similarity(Model):
         self._clip = clip
 
     def retrieve(self, image: Picture, descriptions: Sequence[str]) -> list[Match]:
-        likeness = self._clip.features(descriptions) @ self._clip.picture_features(to_pixels(image))
-        return ranked(descriptions, (-likeness).tolist())
+        similarities = self._clip.features(descriptions) @ self._clip.picture_features(to_pixels(image))
+        return ranked(descriptions, (-similarities).tolist())
