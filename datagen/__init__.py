@@ -8,13 +8,15 @@ from datagen.core.lazy import lazy_names
 if TYPE_CHECKING:
     from datagen.builder import build
     from datagen.formats.convert import export_data, import_data
+    from datagen.scene_renderer import SceneRenderer
     from datagen.store.dataset import open_dataset as open
     from datagen.store.inspection import show, verify
 
-__all__ = ["RelcError", "build", "export_data", "import_data", "open", "show", "verify"]
+__all__ = ["RelcError", "SceneRenderer", "build", "export_data", "import_data", "open", "show", "verify"]
 __getattr__ = lazy_names(
     __name__,
     {
+        "SceneRenderer": "scene_renderer:SceneRenderer",
         "build": "builder:build",
         "export_data": "formats.convert:export_data",
         "import_data": "formats.convert:import_data",

@@ -7,14 +7,15 @@ from datagen.core.lazy import lazy_names
 if TYPE_CHECKING:
     from relmodel.api.ask import ask
     from relmodel.api.edit import edit
+    from relmodel.api.evaluate import evaluate, write_prompts
     from relmodel.api.generate import generate
     from relmodel.api.load import load
     from relmodel.api.parse import parse
+    from relmodel.api.reproduction.reproduce import reproduce
     from relmodel.api.retrieve import retrieve
     from relmodel.api.train import train
     from relmodel.core.model import Model, TrainedModel
     from relmodel.core.sampler import Sampler
-    from relmodel.evaluation.evaluate import evaluate
     from relmodel.training.batches import Batch
     from relmodel.training.learner import Learner
     from relmodel.training.spec import ModelSpec
@@ -32,8 +33,10 @@ __all__ = [
     "generate",
     "load",
     "parse",
+    "reproduce",
     "retrieve",
     "train",
+    "write_prompts",
 ]
 __getattr__ = lazy_names(
     __name__,
@@ -46,11 +49,13 @@ __getattr__ = lazy_names(
         "TrainedModel": "core.model:TrainedModel",
         "ask": "api.ask:ask",
         "edit": "api.edit:edit",
-        "evaluate": "evaluation.evaluate:evaluate",
+        "evaluate": "api.evaluate:evaluate",
         "generate": "api.generate:generate",
         "load": "api.load:load",
         "parse": "api.parse:parse",
+        "reproduce": "api.reproduction.reproduce:reproduce",
         "retrieve": "api.retrieve:retrieve",
         "train": "api.train:train",
+        "write_prompts": "api.evaluate:write_prompts",
     },
 )

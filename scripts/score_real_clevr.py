@@ -17,9 +17,9 @@ from datagen.core.vocabulary import ATTRIBUTES, tidy
 from datagen.formats import clevr
 from datagen.store.rows import Labels
 from relmodel.api.load import choose_run, load_any
-from relmodel.evaluation.graph_metrics import pooled, tally
-from relmodel.evaluation.question_task import accuracy
-from relmodel.evaluation.rates import Figure
+from relmodel.evaluation.metrics.graphs import pooled, tally
+from relmodel.evaluation.metrics.intervals import Estimate
+from relmodel.evaluation.tasks.questions import accuracy
 
 _WIDTH, _HEIGHT = 480, 320
 _EXISTING = click.Path(exists=True, path_type=Path)
@@ -60,7 +60,10 @@ def questions(folder: Path, file: Path, run: str) -> None:
     scenes = [scene for scene in _scenes(folder) if scene.name in by_picture]
     asked = [by_picture[scene.name] for scene in scenes]
     texts = [[question.text for question in own] for own in asked]
-    answers, guesses = list(map(model.answers_from_labels, scenes, texts)), list(map(model.blind_answers, texts))
+    answers, guesses = (
+        list(map(model.answers_from_labels, scenes, texts)),
+        list(map(model.question_only_answers, texts)),
+    )
     kinds = sorted({question.kind for own in asked for question in own})
     figures = {"from_true_scene": accuracy(asked, answers), "question_only": accuracy(asked, guesses)}
     _print(figures | {f"from_true_scene, {kind}": accuracy(asked, answers, kind) for kind in kinds})
@@ -72,7 +75,7 @@ def _scenes(folder: Path) -> Iterator[Labels]:
         yield Labels(id=index, width=_WIDTH, height=_HEIGHT, caption="", **known)
 
 
-def _print(figures: dict[str, Figure]) -> None:
+def _print(figures: dict[str, Estimate]) -> None:
     for metric, numbers in figures.items():
         click.echo("{metric}: {value:.1%} ({low:.1%} to {high:.1%}), n = {n:,}".format(metric=metric, **numbers))
 

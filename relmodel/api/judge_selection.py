@@ -1,80 +1,82 @@
 """Finds the judges for a data set: named ones, shipped ones, or ones trained for it and kept."""
 
+import itertools
 import logging
 import math
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from datagen.core.errors import require
+from datagen.core.geometry import RelationRules
 from datagen.core.progress import Progress, unwatched
-from datagen.store.dataset import Dataset
+from datagen.core.scene import Vector
+from datagen.store.dataset import Dataset, open_dataset
 from relmodel.api.launch import launch
 from relmodel.api.load import RUNS, load_any
+from relmodel.api.provenance import SceneSource, first_overlap, training_sources
 from relmodel.api.registry import model_spec
+from relmodel.api.scenes import PASS_A_RENDERER, Renderer, stored_manifest
+from relmodel.api.stages import stage
+from relmodel.core.calls import public_call
 from relmodel.core.devices import choose_device
+from relmodel.core.judging import Extents
 from relmodel.core.run_folder import RunConfig, locate, shipped_runs, steps_trained
-from relmodel.evaluation.panel import Panel
-from relmodel.judges.classifier import Classifier
-from relmodel.judges.detector import Detector
+from relmodel.evaluation.judges import Judges
 from relmodel.judges.spec import CLASSIFIER, DETECTOR, JUDGES
 from relmodel.training import presets
 from relmodel.training.corpus import Corpus
 from relmodel.training.places import has_positions
 
-LEAST_SIDE = 64
-_ENOUGH_VAL_SCENES = 1000
-_STEPS_PER_SCENE, _MOST_STEPS = 1.5, {DETECTOR: 12_000, CLASSIFIER: 5000}
+MIN_SIDE = 64
+_ENOUGH_VAL_SCENES, _MAX_RENDERED_SCENES = 1000, 10_000
+_STEPS_PER_SCENE, _MAX_STEPS = 1.5, {DETECTOR: 12_000, CLASSIFIER: 5000}
+_SCENES_FOR_EXTENTS = 1000
 _log = logging.getLogger("relc")
 
 
-@dataclass(frozen=True)
-class Workshop:
-    """What a caller can lend for making judges."""
-
-    # Renders scenes like a data set's into a folder, from another seed; or gives None where it cannot.
-    own_scenes: Callable[[Dataset, Path], Dataset | None] = lambda data, folder: None
-    watching: Callable[[str], AbstractContextManager[Progress]] = lambda title: nullcontext(unwatched)
-
-
-def seat(data: Dataset, named: Sequence[str | Path], device: str, workshop: Workshop) -> Panel:
-    first = next(iter(data.values()))[0]
-    kinds = JUDGES if data.manifest.rules and has_positions(first) else (CLASSIFIER,)
+@public_call
+def select_judges(
+    data: Dataset,
+    named: Sequence[str | Path] = (),
+    device: str = "auto",
+    off_limits: Sequence[SceneSource] = (),
+    renderer: Renderer | None = None,
+    progress: Progress = unwatched,
+) -> Judges:
+    """The judges count as independent if neither trained on a scene of `off_limits`."""
+    first, rules = next(iter(data.values()))[0], data.manifest.rules
+    kinds = JUDGES if rules and has_positions(first) else (CLASSIFIER,)
     if DETECTOR not in kinds:
         _log.info("%s has no positions, so only the classifier judges.", data.path)
-    names = list(map(str, named)) or shipped_judges(data.manifest.look) * (min(first.width, first.height) >= LEAST_SIDE)
-    names = names or _trained(data, kinds, device, workshop)
+    names = list(map(str, named))
+    if not names and min(first.width, first.height) >= MIN_SIDE:
+        names = shipped_judges(data.manifest.look)
+    names = names or _train_judges(data, kinds, device, renderer, progress)
 
     configs = {name: RunConfig.read(locate(name)) for name in names}
     for name, config in configs.items():
-        require(config.model in JUDGES, f"{name} is no judge. Train one with 'relc train --model judge'.")
-        require(config.model in kinds, f"{name} is a detector, and {data.path} has no positions. Name a classifier.")
-        unknown = config.vocabulary.lacks(data.vocabulary)
-        require(not unknown, f"The judge {name} does not know {unknown}. Leave out --judge to get one that does.")
-    judges = {type(judge): judge for judge in (load_any(name, device) for name in names)}
-    require(len(judges) == len(names), "--judge takes one detector and one classifier at most.")
-
-    independent = not any(_shares_scenes(config, data) for config in configs.values())
+        _require_suitable(name, config, data, kinds)
+    loaded = {config.model: load_any(name, device) for name, config in configs.items()}
+    require(len(loaded) == len(names), "--judge takes one detector and one classifier at most.")
     _log.info("Judging with %s.", " and ".join(names))
-    if not independent:
-        _log.info("They are not independent: they trained on the train split of %s too.", data.path)
-    return Panel(
-        detector=judges.get(Detector),  # type: ignore[arg-type]
-        classifier=judges.get(Classifier),  # type: ignore[arg-type]
-        rules=data.manifest.rules or Panel.rules,
+    overlaps = [_warn_of_overlap(name, config, off_limits) for name, config in configs.items()]
+    judges = Judges(
+        vocabulary=data.vocabulary,
+        detector=loaded.get(DETECTOR),  # type: ignore[arg-type]
+        classifier=loaded.get(CLASSIFIER),  # type: ignore[arg-type]
+        rules=rules or RelationRules(),
+        extents=fixed_extents(data),
         names=names,
-        independent=independent,
-        least_side=min(LEAST_SIDE, first.width, first.height) if data.manifest.rules else 1,
-        aspect=first.width / first.height if data.manifest.rules else None,
+        independent=not any(overlaps),
+        min_side=min(MIN_SIDE, first.width, first.height) if rules else 1,
+        aspect=first.width / first.height if rules else None,
     )
-
-
-def _shares_scenes(judge: RunConfig, data: Dataset) -> bool:
-    same_draw = data.manifest.look and (judge.data.look, judge.data.seed) == (data.manifest.look, data.manifest.seed)
-    return judge.data.fingerprint == data.manifest.fingerprint("train") or bool(
-        same_draw and judge.data.split == "train"
-    )
+    _warn_of_unknown_predicates(judges, data)
+    return judges
 
 
 def shipped_judges(look: str | None) -> list[str]:
@@ -83,18 +85,73 @@ def shipped_judges(look: str | None) -> list[str]:
     return sorted(fitting, key=lambda name: JUDGES.index(configs[name].model))
 
 
-def _trained(data: Dataset, kinds: Sequence[str], device: str, workshop: Workshop) -> list[str]:
+def fixed_extents(data: Dataset) -> Extents | None:
+    """The extent of each shape at each size, if a predicate needs it and the data shows exactly one for each."""
+    vocabulary = data.vocabulary
+    if not any(each.rule and "extent" in each.rule.needs for each in vocabulary.records):
+        return None
+    seen: defaultdict[tuple[str | None, str | None], list[Vector]] = defaultdict(list)
+    for row in itertools.islice((row for split in data.values() for row in split.rows()), _SCENES_FOR_EXTENTS):
+        for thing in row.labels.objects:
+            if thing.extent:
+                seen[thing.shape, thing.size].append(thing.extent)
+    kinds = list(itertools.product(vocabulary.shapes, vocabulary.sizes or [None]))
+    if not all(seen[kind] and np.allclose(seen[kind], seen[kind][0], rtol=1e-3) for kind in kinds):
+        return None
+    return {kind: seen[kind][0] for kind in kinds}
+
+
+def _require_suitable(name: str, judge: RunConfig, data: Dataset, kinds: Sequence[str]) -> None:
+    require(judge.model in JUDGES, f"{name} is no judge. Train one with 'relc train --model judge'.")
+    require(judge.model in kinds, f"{name} is a detector, and {data.path} has no positions. Name a classifier.")
+    unknown = judge.vocabulary.lacks(replace(data.vocabulary, predicates=()))
+    require(not unknown, f"The judge {name} does not know {unknown}. Leave out --judge to get one that does.")
+
+
+def _warn_of_overlap(name: str, judge: RunConfig, off_limits: Sequence[SceneSource]) -> bool:
+    if shared := first_overlap(training_sources(name, judge), off_limits):
+        message = "The judge %s is not independent: it trained on scenes of the %s split of %s."
+        _log.warning(message, name, shared.split, shared.name)
+    return bool(shared)
+
+
+def _warn_of_unknown_predicates(judges: Judges, data: Dataset) -> None:
+    message = "The %s cannot judge %s: %s. Its scores leave out the descriptions that have those."
+    if unknown := judges.unknown_to_detector:
+        _log.warning(message, "detector", ", ".join(map(repr, unknown)), "it finds only attributes and positions")
+    if unknown := judges.unknown_to_classifier:
+        why = f"it has not learned that. Train one on another seed of {data.path}, and name it with --judge"
+        _log.warning(message, "classifier", ", ".join(map(repr, unknown)), why)
+
+
+def _train_judges(
+    data: Dataset, kinds: Sequence[str], device: str, renderer: Renderer | None, progress: Progress
+) -> list[str]:
+    """Trains what is missing under runs/judges, and returns the runs."""
     home = RUNS / "judges" / f"{data.path.resolve().name}-{data.manifest.fingerprint(*data)[:8]}"
     _log.info("No shipped judge fits %s, so it has its own in %s.", data.path, home)
-    source = workshop.own_scenes(data, home / "scenes") or data
+    source = _unseen_scenes(data, home / "scenes", renderer, progress) or data
     split = "val" if source is data and len(data.get("val", ())) >= _ENOUGH_VAL_SCENES else "train"
     require(split in source, f"{data.path} has no train split to train a judge on. Name a judge with --judge.")
     folders = [home / (f"{kind}-of-{split}" if source is data else kind) for kind in kinds]
     for kind, folder in zip(kinds, folders, strict=True):
-        steps = min(_MOST_STEPS[kind], math.ceil(_STEPS_PER_SCENE * len(source[split])))
+        steps = min(_MAX_STEPS[kind], math.ceil(_STEPS_PER_SCENE * len(source[split])))
         if steps_trained(folder) < steps:
             changes = {"schedule": {"steps": steps}, "decay_steps": steps}
-            course = presets.resolve(model_spec(kind).settings, kind, "cpu", data.manifest.world, changes)
-            with workshop.watching(f"Training the {kind}") as progress:
-                launch(course, Corpus([source], split), folder, 0, choose_device(device), progress)
+            plan = presets.resolve(model_spec(kind).settings, kind, "cpu", data.manifest.world, changes)
+            with stage(progress, f"Training the {kind}") as report:
+                launch(plan, Corpus([source], split), folder, 0, choose_device(device), report)
     return list(map(str, folders))
+
+
+def _unseen_scenes(data: Dataset, folder: Path, renderer: Renderer | None, progress: Progress) -> Dataset | None:
+    """Scenes of the data's world from another seed: rendered now, or kept from an earlier evaluation."""
+    if renderer and renderer.can_render(data.manifest):
+        count = min(_MAX_RENDERED_SCENES, max(data.manifest.counts.values()))
+        with stage(progress, "Rendering") as report:
+            return renderer.render_unseen(data, folder, count, MIN_SIDE, report)
+    if (kept := stored_manifest(folder)) and kept.finished:
+        return open_dataset(folder)
+    if not renderer and data.manifest.seed is not None:
+        _log.warning("The judges train on %s itself, and not on new scenes. %s", data.path, PASS_A_RENDERER)
+    return None

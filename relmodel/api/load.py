@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import torch
 
 from datagen.core.errors import RelcError, require
-from datagen.core.settings import from_plain, merge
+from datagen.core.settings import from_plain, merge, to_plain
 from relmodel.api.registry import UnavailableModel, abilities, model_spec, stored_spec
 from relmodel.core.calls import public_call
 from relmodel.core.devices import choose_device
@@ -30,6 +30,14 @@ from relmodel.training.presets import Config, flatten, read_config
 from relmodel.training.spec import Ability
 
 RUNS = Path("runs")
+
+
+class LoadedRun(NamedTuple):
+    """Where a loaded model came from. It is the model's `loaded_run`."""
+
+    name: str
+    config: RunConfig  # With the sampler settings that are in use.
+    device: str
 
 
 class _Advice(NamedTuple):
@@ -74,6 +82,8 @@ def load_any(run: str | Path, device: str, config: Config | None = None) -> Trai
     if reader := reader_of(model.network):
         text_model = stored.find_text_model(folder, reader.settings.model)
         reader.bank = TextBank.read(replace(reader.settings, model=text_model), folder)
+    in_use = replace(stored, settings=to_plain(settings))
+    model.loaded_run = LoadedRun(str(run), in_use, choose_device(device).type)  # type: ignore[attr-defined]
     return model
 
 

@@ -38,6 +38,13 @@ def ious(one: Tensor, other: Tensor) -> Tensor:
     return shared / (areas(one) + areas(other) - shared).clamp(min=1e-9)
 
 
+def pairwise_iou(one: Tensor, other: Tensor) -> Tensor:
+    """(n, m), for boxes (n, 4) and (m, 4). It is 0 between two empty boxes."""
+    from torchvision.ops import box_iou  # Importing torchvision takes as long as importing torch.
+
+    return box_iou(one, other).nan_to_num()
+
+
 def code(boxes: Tensor) -> Tensor:
     return torch.cat([boxes, middles(boxes), sides(boxes)], -1)
 

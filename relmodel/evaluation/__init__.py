@@ -1,1 +1,1 @@
-"""Tasks, and the rates that come out of them."""
+"""Scores models on held-out scenes: `plan` picks the cases, `runner` runs the `tasks`, and `metrics` gives numbers."""

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from relmodel.evaluation.tasks import CONTROLS
 
 _CONTROL_LINES = {"ceiling": "--", "floor_other": ":"}
-_MOST_BARS = 50  # Of a run: the most frequent predicates.
+_MAX_BARS = 50  # Of a run: the most frequent predicates.
 Rows = list[dict[str, Any]]
 
 
@@ -39,7 +39,7 @@ def accuracy_chart(task: str, rows: Rows) -> str | None:
         labels.append(prefix + metric)
     axes.set(xlabel="relations", ylabel=f"{prefix}accuracy", ylim=(-0.03, 1.03))
     axes.set_xticks(sorted({point["relations"] for points in series.values() for point in points}))
-    return _finished(figure, handles, labels)
+    return _with_legend(figure, handles, labels)
 
 
 def recall_charts(rows: Rows) -> dict[str, str]:
@@ -51,18 +51,18 @@ def recall_charts(rows: Rows) -> dict[str, str]:
 
 
 def _bars(rows: Rows) -> str:
-    names, width = list(rows[0]["recall_by_predicate"])[:_MOST_BARS], 0.8 / len(rows)
+    names, width = list(rows[0]["recall_by_predicate"])[:_MAX_BARS], 0.8 / len(rows)
     figure = Figure((max(5.6, 0.16 * len(names)), 3.6), layout="constrained")
     axes, handles = figure.subplots(), []
     for place, row in enumerate(rows):
         recalls = [row["recall_by_predicate"][name]["value"] for name in names]
         handles.append(axes.bar(np.arange(len(names)) - 0.4 + place * width, recalls, width, align="edge"))
     axes.set(ylabel="recall", ylim=(0, 1.03))
-    axes.set_xticks(range(len(names)), names, rotation=90 * (len(names) > 8), parse_math=False)
-    return _finished(figure, handles, [row["run"] for row in rows])
+    axes.set_xticks(range(len(names)), names, rotation=90 if len(names) > 8 else 0, parse_math=False)
+    return _with_legend(figure, handles, [row["run"] for row in rows])
 
 
-def _finished(figure: Figure, handles: list[Any], labels: list[str]) -> str:
+def _with_legend(figure: Figure, handles: list[Any], labels: list[str]) -> str:
     (axes,) = figure.axes
     axes.yaxis.set_major_formatter("{x:.0%}")
     axes.spines[["top", "right"]].set_visible(False)

@@ -12,7 +12,7 @@ from datagen.language.description import Phrase
 from relc_assets import ASSETS
 from relmodel.evaluation import table
 from relmodel.evaluation.charts import accuracy_chart, data_url, recall_charts
-from relmodel.evaluation.contest import Outcome
+from relmodel.evaluation.runner import JobResult
 
 _PICTURE_WIDTH = 256
 
@@ -29,8 +29,8 @@ def template(name: str) -> jinja2.Template:
     return environment.get_template(name)
 
 
-def render_report(outcomes: Sequence[Outcome]) -> str:
-    rows = [row for outcome in outcomes for row in outcome.rows]
+def render_report(results: Sequence[JobResult]) -> str:
+    rows = [row for result in results for row in result.rows]
     lines: defaultdict[str, defaultdict[tuple[str, str], dict[int, dict]]] = defaultdict(lambda: defaultdict(dict))
     for row in (row for row in rows if row["relations"]):
         lines[row["task"]][row["metric"], row["run"]][row["relations"]] = row
@@ -47,12 +47,12 @@ def render_report(outcomes: Sequence[Outcome]) -> str:
         charts={task: chart for task in ("generation", "editing") if (chart := accuracy_chart(task, rows))},
         broken_down=broken_down,
         predicates=sorted({name for row in broken_down for name in row["by_predicate"]}),
-        galleries=[outcome for outcome in outcomes if outcome.examples],
+        galleries=[result for result in results if result.examples],
     )
 
 
 def _by_metric(entries: dict[tuple[str, str], Any]) -> list[tuple[tuple[str, str], Any]]:
-    """Sets the runs side by side under each metric."""
+    """Sorted so that the runs stand next to each other under each metric."""
     metrics = list(dict.fromkeys(metric for metric, _ in entries))
     return sorted(entries.items(), key=lambda entry: metrics.index(entry[0][0]))
 

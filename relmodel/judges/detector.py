@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,19 +10,17 @@ import torch
 from torch import Tensor, nn
 
 from datagen.core.geometry import RelationRules, derive_relations
-from datagen.core.scene import Directions, Relation, SceneObject, as_vector
+from datagen.core.scene import Directions, SceneObject, as_vector
 from datagen.core.vocabulary import ATTRIBUTES, Vocabulary
-from datagen.language.description import Description
-from datagen.language.logic import holds
-from datagen.store.rows import Labels
+from relmodel.core.judging import Detections, Extents, derivable_predicates
 from relmodel.judges.judge import Judge
 from relmodel.judges.training import JudgeSettings
 from relmodel.judges.trunk import STRIDE, Trunk, cell_centers
-from relmodel.training.places import view_positions
 
 VOTING_RADIUS = 1.0  # Cells this close to an object's centre vote for it: about three.
 _LEAST_VOTE, _LEAST_VOTES = 0.1, 1.0  # What a cell needs to be heard, and an object to be found.
 _SAME_OBJECT = 0.9  # Cells between two votes.
+_NO_EXTENT = (math.nan,) * 3
 _VIEW_AXES = Directions(right=(1.0, 0.0, 0.0), behind=(0.0, 1.0, 0.0))
 
 
@@ -74,38 +72,37 @@ def place_terms(places: np.ndarray) -> np.ndarray:
     return np.stack([x**i * y**j * height**k for k in range(2) for j in range(4) for i in range(2)], 1)
 
 
-def picture_places(scene: Labels) -> np.ndarray:
-    """(objects, 3): x and y as shares of the picture, and the height above the floor."""
-    centers = np.array([thing.center for thing in scene.objects])[:, :2] / (scene.width, scene.height)
-    return np.column_stack([centers, view_positions(scene)[:, 2]])
-
-
-@dataclass(frozen=True)
-class Reading:
-    """What the detector makes of a picture. Positions are `view_positions`, and centres `picture_places`."""
-
-    objects: tuple[SceneObject, ...]
-    relations: tuple[Relation, ...]
-
-    def satisfies(self, description: Description) -> bool:
-        return holds(description, self.objects, self.relations)
-
-
 class Detector(Judge):
     network: DetectorNetwork
 
     def __init__(self, settings: JudgeSettings, words: Vocabulary, _: tuple[int, int], device: torch.device) -> None:
         super().__init__(DetectorNetwork(settings, words), settings, words, device)
 
-    def read(self, pictures: Sequence[np.ndarray], rules: RelationRules) -> list[Reading]:
-        readings = []
+    def read(
+        self,
+        pictures: Sequence[np.ndarray],
+        rules: RelationRules,
+        vocabulary: Vocabulary | None = None,
+        extents: Extents | None = None,
+    ) -> list[Detections]:
+        """Each picture's objects, and their relations under the predicates of `vocabulary`, by default its own.
+
+        A predicate is decided only if its rule needs no more than positions and `extents`.
+        """
+        vocabulary, detections = vocabulary or self.vocabulary, []
+        predicates = derivable_predicates(vocabulary, extents)
         for _, images in self._passes(pictures):
             votes = self.network(images).joined_with_mirror(self.network(images.flip(-1)))
             for index in range(len(images)):
                 objects = tuple(self._objects(votes, index))
-                relations = derive_relations(objects, _VIEW_AXES, rules, self.vocabulary)
-                readings.append(Reading(objects, relations))
-        return readings
+                if extents:  # A shape that the data lacks is compared with nothing.
+                    objects = tuple(
+                        replace(each, extent=extents.get((each.shape, each.size), _NO_EXTENT)) for each in objects
+                    )
+                detections.append(
+                    Detections(objects, derive_relations(objects, _VIEW_AXES, rules, vocabulary), predicates)
+                )
+        return detections
 
     def _objects(self, votes: Votes, index: int) -> Iterator[SceneObject]:
         weights = votes.presence[index].sigmoid().cpu().numpy()

@@ -13,14 +13,13 @@ from datagen.store.rows import Labels
 from relmodel.judges.detector import (
     VOTING_RADIUS,
     DetectorNetwork,
-    picture_places,
     place_terms,
 )
 from relmodel.judges.distortion import Distorted
 from relmodel.judges.training import JudgeLearner, JudgeSettings
 from relmodel.judges.trunk import STRIDE, cell_centers
 from relmodel.training.batches import Batches
-from relmodel.training.places import has_positions, view_positions
+from relmodel.training.places import has_positions, picture_positions, view_positions
 
 _SCENES_IN_FIT = 3000
 _TEACHING_RADIUS = 1.3  # Cells. Wider than the vote, so that a cell that votes by mistake still says the right thing.
@@ -38,7 +37,7 @@ class DetectorLearner(JudgeLearner):
     def prepare(self, batches: Batches) -> None:
         scenes = batches.labels(0, _SCENES_IN_FIT)
         require(all(map(has_positions, scenes)), "The detector needs data with positions. Use --model classifier.")
-        terms = place_terms(np.concatenate([picture_places(scene) for scene in scenes]))
+        terms = place_terms(np.concatenate([picture_positions(scene) for scene in scenes]))
         floor = np.concatenate([view_positions(scene)[:, :2] for scene in scenes])
         # A slight ridge keeps the terms small where the data hardly vary, as in a world of one tower.
         fit = np.linalg.solve(terms.T @ terms + 1e-6 * len(terms) * np.eye(terms.shape[1]), terms.T @ floor)
@@ -68,7 +67,7 @@ class DetectorLearner(JudgeLearner):
         places, codes = np.full((*shape, 3), _FAR_AWAY, np.float32), np.full((*shape, len(ATTRIBUTES)), _UNKNOWN)
         for index, scene in enumerate(scenes):
             if not seen.emptied[index]:
-                own = picture_places(scene)
+                own = picture_positions(scene)
                 own[:, 0] = 1 - own[:, 0] if seen.mirrored[index] else own[:, 0]
                 own[:, :2] += np.array(seen.shifts[index]) / self._settings.image_size
                 places[index, : len(own)] = own

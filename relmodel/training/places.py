@@ -22,3 +22,9 @@ def view_axes(scene: Labels) -> np.ndarray:
 def view_positions(scene: Labels) -> np.ndarray:
     """(objects, 3), along `view_axes`."""
     return np.array([thing.position for thing in scene.objects]) @ view_axes(scene).T
+
+
+def picture_positions(scene: Labels) -> np.ndarray:
+    """(objects, 3): x and y in the picture, from 0 to 1, and the height above the floor."""
+    centers = np.array([thing.center for thing in scene.objects])[:, :2] / (scene.width, scene.height)
+    return np.column_stack([centers, view_positions(scene)[:, 2]])

@@ -44,7 +44,7 @@ def contents(folder):
 def answers(folder, kind):
     model, scene = relmodel.load(folder / kind, "cpu"), datagen.open(folder / "scenes")["test"][0]
     if kind == ANSWERER:
-        return model.readings(scene.image, scene)["predcls"].chances.flatten().tolist()
+        return model.scored_graphs(scene.image, scene)["predcls"].probabilities.flatten().tolist()
     pictures = model.generate(TEXT, 2) if kind != "ebm" else scene.image[None]  # Its chains depend on the precision.
     energies = model.energy(scene.image, TEXT).tolist() if kind != "scene-graph-gan" else []
     return [*(pictures.mean((1, 3)) / 255).flatten().tolist(), *energies]

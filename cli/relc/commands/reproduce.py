@@ -1,9 +1,12 @@
-from pathlib import Path
+from typing import Any
 
 import click
 
+import datagen
+import relmodel
 from relc import options
 from relc.output import note, print_json, print_table
+from relc.stages import StagedProgress
 
 
 @click.command("reproduce")
@@ -16,15 +19,7 @@ from relc.output import note, print_json, print_table
 @options.text_model
 @options.device
 @options.as_json
-def command(
-    preset: str | None,
-    worlds: tuple[str, ...],
-    rows: tuple[str, ...],
-    out: Path | None,
-    text_model: str | None,
-    device: str,
-    as_json: bool,
-) -> None:
+def command(as_json: bool, **settings: Any) -> None:
     """Render, train and score every row of the paper's tables, and our grounded model, into one report.
 
     It prints its plan and time first. Repeating the command resumes it.
@@ -33,17 +28,12 @@ def command(
     Example:
       relc reproduce --preset cpu --world clevr
     """
-    from relc.reproduction import Reproduction
-    from relmodel.evaluation.evaluate import REPORT_NAME
-
-    work = Reproduction(preset, out, text_model, device)
-    jobs = work.jobs(worlds, rows)
-    note(work.plan(jobs))
-    comparisons, results = work.run(jobs)
+    done = relmodel.reproduce(**settings, renderer=datagen.SceneRenderer(), progress=StagedProgress())
     if as_json:
-        print_json({"results": results})
-    for comparison in () if as_json else comparisons:
-        click.echo(f"\n{comparison.world}")
-        print_table(*comparison.table())
+        print_json({"results": done.results})
+    else:
+        for world, table in done.tables.items():
+            click.echo(f"\n{world}")
+            print_table(*table)
     note("The published figures are from other data and another judge: context, not a like-for-like comparison.")
-    note(f"The report is {work.out / REPORT_NAME}.")
+    note(f"The report is {done.report}.")

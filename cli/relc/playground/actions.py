@@ -16,6 +16,7 @@ from datagen.worlds.catalog import WORLDS, load_config
 from relmodel.api.descriptions import require_readable
 from relmodel.api.judge_selection import shipped_judges
 from relmodel.api.load import choose_run, load_any
+from relmodel.core.judging import derivable_predicates, stated_predicates
 from relmodel.core.run_folder import RunConfig, locate
 from relmodel.core.sampler import Sampler
 from relmodel.evaluation.charts import data_url
@@ -84,7 +85,9 @@ class Actions:
         if not (judge := self._judge(run)) or not isinstance(meaning, Description):
             return _shown(cards, "No shipped judge fits this model and text, so nothing is ticked.")
         name, detector, rules = judge
-        for card, reading in zip(cards, detector.read(pictures, rules), strict=True):
+        if not stated_predicates(meaning) <= derivable_predicates(model.vocabulary or detector.vocabulary, None):
+            return _shown(cards, f"{name} cannot judge every relation of this text, so nothing is ticked.")
+        for card, reading in zip(cards, detector.read(pictures, rules, model.vocabulary), strict=True):
             card["checks"] = [(str(clause), reading.satisfies(clause.alone)) for clause in meaning.clauses]
             if len(meaning.clauses) > 1:
                 card["checks"].append(("all of these at once", reading.satisfies(meaning)))

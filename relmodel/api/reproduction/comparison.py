@@ -1,18 +1,16 @@
 """All rows that are finished, as one table and one page."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from datagen.core.files import write_bytes
 from relmodel.api.reproduction.recipe import Budget, Row
 from relmodel.api.reproduction.rows import GRID_NAME, finished_row
 from relmodel.evaluation import table
 from relmodel.evaluation.charts import data_url
-from relmodel.evaluation.evaluate import REPORT_NAME, RESULTS_NAME
 from relmodel.evaluation.report import template
+from relmodel.evaluation.results_folder import write_results
 from relmodel.evaluation.tasks import CONTROLS, TASKS
 
 PUBLISHED = "published generation"
@@ -30,7 +28,7 @@ class Comparison:
 
     def results(self) -> list[dict[str, Any]]:
         """Every row's. The controls, which each row repeats, stand once."""
-        found = [each | {"world": self.world} for name in self.rows for each in self._made(name).get("results", [])]
+        found = [each | {"world": self.world} for name in self.rows for each in self._finished(name).get("results", [])]
         return list({(each["run"], each["task"], each["metric"], each["relations"]): each for each in found}.values())
 
     def table(self) -> tuple[list[str], list[list[str]]]:
@@ -39,8 +37,8 @@ class Comparison:
         columns.insert(1, ("generation", "classifier_accuracy"))
         lines = []
         for name, row in self.rows.items():
-            made = self._made(name)
-            figures = [_joined(made.get("results", []), *column) if made else "not run" for column in columns]
+            finished = self._finished(name)
+            figures = [_joined(finished.get("results", []), *column) if finished else "not run" for column in columns]
             published = " / ".join(f"{value:.2f}%" for value in row.published.get(self.world, ()))
             lines.append([row.titled(self.text_model), *figures, published])
         ceilings = [_joined(self.results(), CONTROLS, metric) for metric in ("ceiling", "classifier_ceiling")]
@@ -50,12 +48,12 @@ class Comparison:
 
     def galleries(self) -> list[dict[str, Any]]:
         return [
-            made | {"supervision": row.supervision, "grid": data_url(grid.read_bytes(), "png")}
+            finished | {"supervision": row.supervision, "grid": data_url(grid.read_bytes(), "png")}
             for name, row in self.rows.items()
-            if (made := self._made(name)) and (grid := self.folder / name / GRID_NAME).is_file()
+            if (finished := self._finished(name)) and (grid := self.folder / name / GRID_NAME).is_file()
         ]
 
-    def _made(self, name: str) -> dict[str, Any]:
+    def _finished(self, name: str) -> dict[str, Any]:
         return finished_row(self.folder / name) or {}
 
 
@@ -69,7 +67,6 @@ def _joined(results: list[dict[str, Any]], task: str, metric: str) -> str:
 
 def write_report(comparisons: list[Comparison], preset: str, out: Path) -> list[dict[str, Any]]:
     results = [row for each in comparisons for row in each.results()]
-    write_bytes(out / RESULTS_NAME, json.dumps({"results": results}, indent=1).encode() + b"\n")
     page = template("comparison.html.jinja").render(comparisons=comparisons, preset=preset, headers=table.HEADERS)
-    write_bytes(out / REPORT_NAME, page.encode())
+    write_results(out, results, page)
     return results

@@ -8,15 +8,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from datagen.core.scene import SceneObject
-from datagen.core.vocabulary import ATTRIBUTES, INVERSE, Vocabulary
-
-
-def axes(predicates: Sequence[str]) -> list[list[int]]:
-    """Predicates that exclude each other: each with its inverse, and all that have none here together."""
-    groups: dict[str | None, list[int]] = {}
-    for index, name in enumerate(predicates):
-        groups.setdefault(min(name, INVERSE[name]) if INVERSE.get(name) in predicates else None, []).append(index)
-    return list(groups.values())
+from datagen.core.vocabulary import ATTRIBUTES, Vocabulary
+from relmodel.core.triplets import predicate_axes
 
 
 class Codes:
@@ -31,7 +24,7 @@ class Codes:
         self.width, self.classes = sum(self.counts), self.counts[-1]
 
         predicates = vocabulary.predicates
-        self.groups = axes(predicates) if complete and predicates else [list(range(len(predicates)))]
+        self.groups = predicate_axes(vocabulary) if complete and predicates else [list(range(len(predicates)))]
         self.group_counts = [len(group) + 1 for group in self.groups]
         self.starts = list(itertools.accumulate(self.group_counts, initial=0))
         self.predicate_width = self.starts.pop()

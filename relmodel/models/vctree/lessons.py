@@ -11,12 +11,12 @@ from torch.nn.utils.rnn import pad_sequence
 from datagen.store.rows import Labels
 from relmodel.core import boxes as box
 from relmodel.core.randomness import RandomGenerator
+from relmodel.core.triplets import first_hits, ranked_triplets
 from relmodel.models.vctree import augmentation, trees
 from relmodel.models.vctree.borrowing import Lender
 from relmodel.models.vctree.detector import Objects
 from relmodel.models.vctree.frequency import count_predicates
 from relmodel.models.vctree.network import ParserNetwork
-from relmodel.models.vctree.recall import first_hits, ranked_triplets
 from relmodel.models.vctree.scorer import gate_loss, nearest_neighbours, policy, reinforce_loss
 from relmodel.models.vctree.settings import HybridSettings, ParserSettings, TreeSettings
 from relmodel.models.vctree.targets import Targets

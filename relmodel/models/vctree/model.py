@@ -9,8 +9,9 @@ from datagen.core.pictures import resize
 from datagen.core.vocabulary import Vocabulary
 from datagen.store.rows import Labels
 from relmodel.core.model import Picture, SceneGraph, to_pixels
+from relmodel.core.parsing import SGDET
 from relmodel.models.vctree.network import ParserNetwork
-from relmodel.models.vctree.reading import SGDET, Reading, read
+from relmodel.models.vctree.reading import Reading, read
 from relmodel.models.vctree.settings import ParserSettings
 from relmodel.models.vctree.wording import described, essential
 from relmodel.training.batches import to_images
@@ -26,8 +27,12 @@ class Parser(TrainedModel):
         self.vocabulary, self._settings, self._device = words, settings, device
         self.network = self.parser = ParserNetwork(settings, words, context).to(device).eval().requires_grad_(False)
 
+    @property
+    def can_parse(self) -> bool:
+        return self.parser is not None
+
     def parse(self, image: Picture) -> SceneGraph:
-        reading = self.readings(to_pixels(image))[SGDET]
+        reading = self.scored_graphs(to_pixels(image))[SGDET]
         objects, relations = reading.objects, reading.relations()
         return SceneGraph(objects, tuple(sorted(relations)), str(described(objects, essential(objects, relations))))
 
@@ -36,11 +41,11 @@ class Parser(TrainedModel):
         from relmodel.models.vctree.drawing import drawn  # matplotlib takes a while to import.
 
         pixels = to_pixels(image)
-        reading = self.readings(pixels)[SGDET]
+        reading = self.scored_graphs(pixels)[SGDET]
         stated = essential(reading.objects, reading.relations())
         return drawn(pixels, reading.objects, reading.forest, range(len(reading.objects)), stated)
 
-    def readings(self, pixels: np.ndarray, scene: Labels | None = None) -> dict[str, Reading]:
+    def scored_graphs(self, pixels: np.ndarray, scene: Labels | None = None) -> dict[str, Reading]:
         require(self.parser, "This model learned from questions alone, and cannot parse. Train --model vctree.")
         assert self.parser
         return read(self.parser, self._image(pixels), (pixels.shape[1], pixels.shape[0]), scene)

@@ -7,16 +7,16 @@ import torch
 from torch import Tensor
 
 from datagen.core.scene import Relation, SceneObject, as_vector
-from datagen.core.vocabulary import INVERSE
+from datagen.core.vocabulary import Vocabulary
 from datagen.store.rows import Labels
+from relmodel.core.parsing import PREDCLS, SGCLS, SGDET
+from relmodel.core.triplets import ranked_triplets
 from relmodel.models.vctree.codes import Codes
 from relmodel.models.vctree.detector import Objects
 from relmodel.models.vctree.network import ParserNetwork
-from relmodel.models.vctree.recall import ranked_triplets
 from relmodel.models.vctree.targets import Targets
 from relmodel.models.vctree.trees import Forest, both_present
 
-PROTOCOLS = PREDCLS, SGCLS, SGDET = "predcls", "sgcls", "sgdet"
 _LISTED = 20  # Relations, where labels were incomplete.
 
 
@@ -25,19 +25,25 @@ class Reading:
     codes: Codes
     objects: tuple[SceneObject, ...]
     confidences: np.ndarray  # That each is there, with that label.
-    chances: np.ndarray  # (subjects, objects, predicates)
+    probabilities: np.ndarray  # (subjects, objects, predicates)
     forest: Forest
     places: np.ndarray  # (objects, 3)
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self.codes.vocabulary
 
     def relations(self) -> list[Relation]:
         """Those that it takes to hold, the surest first.
 
         After incomplete labels "none" is nearly always the likeliest, so such a parser lists its best.
         """
-        names, chances = self.codes.vocabulary.predicates, self.chances
+        names, chances = self.vocabulary.predicates, self.probabilities
         if self.codes.complete:  # "A left of B" and "B right of A" are one fact.
             inverses = [
-                chances[..., names.index(INVERSE[name])].T if INVERSE.get(name) in names else chances[..., index]
+                chances[..., names.index(inverse)].T
+                if (inverse := self.vocabulary.inverse(name))
+                else chances[..., index]
                 for index, name in enumerate(names)
             ]
             chances = (chances + np.stack(inverses, -1)) / 2
@@ -81,7 +87,7 @@ def _reading(
         )
     )
     arrays = (confidences, chances[0][present[0]][:, present[0]], objects.places[present])
-    sure, table, places = (each.double().cpu().numpy() for each in arrays)
+    sure, table, places = (each.cpu().double().numpy() for each in arrays)
     return Reading(codes, things, sure, table, forest, places)
 
 

@@ -12,7 +12,7 @@ from datagen.language.description import Description, Phrase, Statement
 from datagen.store.manifest import Manifest
 from datagen.worlds.catalog import load_config
 from datagen.worlds.recipe import Recipe
-from relmodel.api.judge_selection import Workshop, seat
+from relmodel.api.judge_selection import select_judges
 from relmodel.api.load import usual_run
 from relmodel.core.run_folder import RunConfig, shipped_runs
 from relmodel.evaluation.tasks import TASKS
@@ -21,8 +21,8 @@ from support.squares import squares
 
 
 @pytest.fixture
-def panel(judged):
-    return seat(judged, (), "cpu", Workshop())
+def judges(judged):
+    return select_judges(judged, device="cpu")
 
 
 @pytest.fixture
@@ -71,8 +71,8 @@ def test_the_controls_need_no_run(judged):
     ],
     ids=["large", "blurred", "noisy"],
 )
-def test_grain_does_not_decide(panel, cases, spoil):
-    assert min(shares(panel.hear((spoil(case.picture()), case.description) for case in cases))) >= 0.85
+def test_grain_does_not_decide(judges, cases, spoil):
+    assert min(shares(judges.judge((spoil(case.picture()), case.description) for case in cases))) >= 0.85
 
 
 @pytest.mark.parametrize(
@@ -80,21 +80,21 @@ def test_grain_does_not_decide(panel, cases, spoil):
     [*(np.full((64, 64, 3), level) for level in (0, 150, 255)), np.random.default_rng(0).integers(0, 256, (64, 64, 3))],
     ids=["black", "gray", "white", "noise"],
 )
-def test_blanks_and_noise_fail(panel, cases, picture):
-    verdicts = panel.hear((picture.astype(np.uint8), case.description) for case in cases)
+def test_blanks_and_noise_fail(judges, cases, picture):
+    verdicts = judges.judge((picture.astype(np.uint8), case.description) for case in cases)
     assert shares(verdicts) == (0, 0) and not verdicts[0].objects
 
 
-def test_a_mirror_fails_left_and_right_only(panel, cases):
+def test_a_mirror_fails_left_and_right_only(judges, cases):
     def mirrored(*predicates):
         chosen = (case for case in cases if case.relations[0].predicate in predicates)
-        return shares(panel.hear((case.picture()[:, ::-1], case.description) for case in chosen))
+        return shares(judges.judge((case.picture()[:, ::-1], case.description) for case in chosen))
 
     assert mirrored("left", "right") == (0, 0)
     assert min(mirrored("front", "behind")) >= 0.85
 
 
-def test_a_picture_without_one_named_object_fails(judged, panel, cases):
+def test_a_picture_without_one_named_object_fails(judged, judges, cases):
     floor = np.median([scene.image for scene in judged["test"]], axis=0).astype(np.uint8)
 
     def without_subject(case):
@@ -102,11 +102,11 @@ def test_a_picture_without_one_named_object_fails(judged, panel, cases):
         grown = np.array(Image.fromarray(mask.astype(np.uint8)).filter(ImageFilter.MaxFilter(3)))
         return np.where(grown[..., None], floor, case.picture())
 
-    detector, classifier = shares(panel.hear((without_subject(case), case.description) for case in cases))
+    detector, classifier = shares(judges.judge((without_subject(case), case.description) for case in cases))
     assert detector == 0 and classifier <= 0.05
 
 
-def test_one_object_cannot_play_two_parts(judged, panel):
+def test_one_object_cannot_play_two_parts(judged, judges):
     lone = [scene for scene in judged["test"] if len(scene.objects) == 1]
 
     def passes(count):
@@ -114,7 +114,7 @@ def test_one_object_cannot_play_two_parts(judged, panel):
             phrases = (Phrase(color=thing.color), Phrase(shape=thing.shape))[:count]
             return Description(phrases, tuple(map(Statement, range(count))))
 
-        return shares(panel.hear((scene.image, describe(scene.objects[0])) for scene in lone))[0]
+        return shares(judges.judge((scene.image, describe(scene.objects[0])) for scene in lone))[0]
 
     assert (passes(1), passes(2)) == (1, 0)
 

@@ -5,9 +5,9 @@ import pytest
 
 from datagen.core.scene import SceneObject
 from datagen.language.description import Phrase
-from relmodel.evaluation.quality import frechet_distance, kernel_distance
-from relmodel.evaluation.rates import mean, rate
-from relmodel.evaluation.scene_metrics import layout_spread, match, preserved, relational_similarity
+from relmodel.evaluation.metrics.intervals import mean, rate
+from relmodel.evaluation.metrics.quality import frechet_distance, kernel_distance
+from relmodel.evaluation.metrics.scenes import layout_spread, match, preserved, relational_similarity
 
 
 def cube(color, x=0.0, y=0.0):

@@ -13,13 +13,12 @@ import relmodel
 from datagen import RelcError
 from datagen.core.pictures import write_picture
 from datagen.language.description import Description, Phrase, Statement
-from relmodel.evaluation import contest
-from relmodel.evaluation.contest import Outcome
-from relmodel.evaluation.panel import Verdict
-from relmodel.evaluation.quality import feature_network
+from relmodel.evaluation import runner
+from relmodel.evaluation.judges import Verdict
+from relmodel.evaluation.metrics.quality import feature_network
 from relmodel.evaluation.report import render_report
 from relmodel.evaluation.tasks import TASKS
-from relmodel.evaluation.trial import Example
+from relmodel.evaluation.tasks.context import Example
 from relmodel.models.ebm.model import EnergyModel
 from support.commands import refusal, relc, relc_json
 
@@ -90,7 +89,7 @@ def test_quality_sets_noise_far_from_real_scenes(judged):
 
 
 def test_a_slow_sampler_gets_fewer_descriptions_unless_told(judged, monkeypatch):
-    monkeypatch.setattr(contest, "_SAMPLING_SECONDS", 1e-9)
+    monkeypatch.setattr(runner, "_SAMPLING_SECONDS", 1e-9)
     for n, expected in ((None, 1), (5, 5)):
         assert relmodel.evaluate(Idler(), judged, "editing", relations=1, n=n)[0]["n"] == expected
 
@@ -106,7 +105,8 @@ def test_wrong_answers_are_named(judged):
     for model, task, message in (
         (Faulty(), "generation", "must be uint8"),
         (Faulty(), "flipped", "finite energy"),
-        ("runs/clevr-ebm", "flipped", "is no model"),
+        ("runs/clevr-ebm", "flipped", "does not exist"),
+        (object(), "flipped", "is no model"),
     ):
         with pytest.raises(RelcError, match=message):
             relmodel.evaluate(model, judged, task)
@@ -205,5 +205,5 @@ def test_markup_stays_text():
     }
     row |= {"run": markup, "data": markup, "split": "test", "judges": [markup], "reason": markup}
     verdict = Verdict(Description((Phrase(shape=markup),), (Statement(0),)), None, True)
-    page = render_report([Outcome([row], [Example([np.zeros((8, 8, 3), np.uint8)], verdict)])])
+    page = render_report([runner.JobResult([row], [Example([np.zeros((8, 8, 3), np.uint8)], verdict)])])
     assert "a &lt;marquee" in page and "marquee" not in dict(tags(page))

@@ -5,8 +5,8 @@ import relmodel
 from datagen import RelcError
 from datagen.language.logic import holds, require_possible
 from datagen.language.parser import parse
-from relmodel.evaluation.ranking_tasks import false_descriptions
 from relmodel.evaluation.tasks import TASKS
+from relmodel.evaluation.tasks.ranking import false_descriptions
 
 
 class Oracle(relmodel.Model):
@@ -45,9 +45,9 @@ def test_cases_are_clear_and_their_rivals_false(clevr):
             axis |= {"right": axis["left"], "behind": axis["front"], "below": axis["above"]}
             assert abs(np.subtract(scene.objects[a].position, scene.objects[b].position) @ axis[predicate]) >= 0.4
         assert holds(case.description, scene.objects, scene.relations)
-        for rival in (*false_descriptions(case), case.reversing(1), case.reversing(3)):
+        for rival in (*false_descriptions(case), case.flipped(1), case.flipped(3)):
             assert not holds(rival, scene.objects, scene.relations)
-        require_possible(case.reversing(3))
+        require_possible(case.flipped(3))
 
 
 def test_a_model_without_the_words_is_refused(toy_run, clevr):

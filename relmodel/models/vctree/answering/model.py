@@ -11,13 +11,14 @@ from datagen.core.vocabulary import Vocabulary
 from datagen.store.rows import Labels
 from relmodel.core import boxes as box
 from relmodel.core.model import Picture, to_pixels
+from relmodel.core.parsing import SGDET
 from relmodel.models.vctree.answering import regions
 from relmodel.models.vctree.answering.language import Language
 from relmodel.models.vctree.answering.network import AnswerNetwork, Attended, greedy_forest
 from relmodel.models.vctree.answering.regions import Regions
 from relmodel.models.vctree.answering.settings import AnswererSettings
 from relmodel.models.vctree.model import Parser
-from relmodel.models.vctree.reading import SGDET, pixel_boxes
+from relmodel.models.vctree.reading import pixel_boxes
 
 
 class AnsweringParser(Parser):
@@ -42,7 +43,7 @@ class AnsweringParser(Parser):
         assert self.parser
         return self._answered(self._attend(regions.of_scenes([scene], self.parser.codes, self._device), questions))
 
-    def blind_answers(self, questions: Sequence[str]) -> list[str]:
+    def question_only_answers(self, questions: Sequence[str]) -> list[str]:
         return self._best(self.network.blind(self._language.encode(questions, self._device)))
 
     def draw_answer(self, image: Picture, question: str) -> np.ndarray:
@@ -57,7 +58,7 @@ class AnsweringParser(Parser):
 
     def _look(self, pixels: np.ndarray) -> tuple[Regions, Sequence[SceneObject]]:
         if self.parser:
-            reading = self.readings(pixels)[SGDET]
+            reading = self.scored_graphs(pixels)[SGDET]
             return regions.of_reading(reading, self._device), reading.objects
         found = regions.of_photographs(self._settings.detector, self._image(pixels))
         boxes = found.features[found.present][:, -box.CODE_WIDTH :][:, :4]

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from datagen.core.scene import Relation, SceneObject
+from datagen.core.vocabulary import Vocabulary
 from datagen.store.rows import Labels
-from relmodel.evaluation.graph_metrics import matches, recalls, tally
-from relmodel.evaluation.parsing_task import constraints
-from relmodel.evaluation.rates import ratio
-from relmodel.models.vctree.recall import first_hits, ranked_triplets
+from relmodel.core.triplets import first_hits, ranked_triplets
+from relmodel.evaluation.metrics.graphs import matches, recalls, tally
+from relmodel.evaluation.metrics.intervals import ratio
+from relmodel.evaluation.tasks.parsing import constraints
 
 A, B, C = range(3)
 ON, NEAR = range(2)
@@ -63,7 +64,9 @@ def test_the_constraints_where_each_pair_has_two_predicates(constraint, hits):
     for (a, b), (left, front) in said.items():
         chances[a, b] = left, 1 - left, front, 1 - front
         true += [(a, 2 * axis + (places[a][axis] > places[b][axis]), b) for axis in (0, 1)]
-    ranked = ranked_triplets(chances, np.ones(3), constraints(("left", "right", "front", "behind"))[constraint])
+    ranked = ranked_triplets(
+        chances, np.ones(3), constraints(Vocabulary((), predicates=("left", "right", "front", "behind")))[constraint]
+    )
     for k, count in zip((4, 12, 20), hits, strict=True):
         assert values([(ranked, true)], k, 4) == pytest.approx([count / 12] * 3)
 

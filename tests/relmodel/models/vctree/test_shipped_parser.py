@@ -66,9 +66,9 @@ def test_one_object_and_64(parser, judged, count):
     corners = [(10 * (index % 8), 10 * (index // 8)) for index in range(count)]
     objects = tuple(replace(scene.objects[0], box=(x, y, x + 9, y + 9)) for x, y in corners)
     scene = replace(scene, objects=objects, relations=())
-    reading = parser.readings(scene.image, scene)["predcls"]
-    assert reading.chances.shape == (count, count, 6)
-    assert np.isfinite(reading.chances).all()
+    reading = parser.scored_graphs(scene.image, scene)["predcls"]
+    assert reading.probabilities.shape == (count, count, 6)
+    assert np.isfinite(reading.probabilities).all()
     assert (reading.forest.parents < 0).sum() == 1
     assert parser.answers_from_labels(scene, [f"What shape is the {objects[0].color} thing?"]) == [objects[0].shape]
 

@@ -6,39 +6,41 @@ from dataclasses import dataclass, field
 import numpy as np
 import torch
 
-from datagen.store.dataset import Dataset, Split
+from datagen.store.dataset import Dataset
 from relmodel.evaluation.cases import Case
-from relmodel.evaluation.contestant import Contestant
-from relmodel.evaluation.panel import Panel, Verdict
-from relmodel.evaluation.rates import Figure
+from relmodel.evaluation.evaluated_model import EvaluatedModel
+from relmodel.evaluation.judges import Judges, Verdict
+from relmodel.evaluation.metrics.intervals import Estimate
 
 
 @dataclass(frozen=True, kw_only=True)
-class Trial:
-    """One contestant on one task at one number of relations."""
+class TaskContext:
+    """One model on one task at one number of relations."""
 
-    contestant: Contestant
+    model: EvaluatedModel
     cases: list[Case]
     data: Dataset
-    scenes: Split
-    panel: Panel
+    split: str
+    judges: Judges
     device: torch.device
-    tick: Callable[[], None]
+    case_done: Callable[[], None]
 
     def each_case(self) -> Iterator[Case]:
-        """The cases, reporting progress. A task goes through this once."""
+        """Yields the cases and reports progress. A task goes through this once."""
         for case in self.cases:
             yield case
-            self.tick()
+            self.case_done()
 
 
 @dataclass(frozen=True)
 class Example:
+    """A pass or a failure for the report."""
+
     pictures: list[np.ndarray]  # The judged one is last; an edit's source comes before it.
     verdict: Verdict
 
 
 @dataclass(frozen=True)
-class Scores:
-    figures: dict[str, Figure]  # By metric.
+class TaskResult:
+    metrics: dict[str, Estimate]
     examples: list[Example] = field(default_factory=list)

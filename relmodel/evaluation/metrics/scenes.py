@@ -11,15 +11,15 @@ from scipy.spatial.distance import cdist, pdist
 from datagen.core.scene import SceneObject
 from datagen.language.description import Phrase
 
-_MISFIT = 1e6
-_LEVEL = 0.02  # Of the picture. Two true centres closer than this along an axis have no order there.
+_MISMATCH_COST = 1e6
+_MIN_OFFSET = 0.02  # Of the picture. Two true centres closer than this along an axis have no order there.
 
 
 def match(phrases: Sequence[Phrase], found: Sequence[SceneObject], costs: np.ndarray | float = 0.0) -> dict[int, int]:
-    """Gives as many phrases as possible an object of their own, at the lowest cost (phrases, found)."""
+    """Hungarian matching: the index of each matched phrase's object, at the lowest `costs` (phrases, found)."""
     fits = np.array([[phrase.fits(thing) for thing in found] for phrase in phrases], bool)
     fits = fits.reshape(len(phrases), len(found))
-    pairs = zip(*linear_sum_assignment(np.where(fits, costs, _MISFIT)), strict=True)
+    pairs = zip(*linear_sum_assignment(np.where(fits, costs, _MISMATCH_COST)), strict=True)
     return {int(phrase): int(thing) for phrase, thing in pairs if fits[phrase, thing]}
 
 
@@ -42,7 +42,7 @@ def relational_similarity(true: Sequence[SceneObject], found: Sequence[SceneObje
         bool(true_gap * found_gap > 0)
         for one, other in itertools.combinations(nodes, 2)
         for true_gap, found_gap in zip(one[0] - other[0], one[1] - other[1], strict=True)
-        if abs(true_gap) > _LEVEL
+        if abs(true_gap) > _MIN_OFFSET
     ]
     return len(pairs) / len(true) * statistics.fmean(agreements or [True])
 

@@ -11,12 +11,13 @@ import torch
 
 from datagen.core.errors import RelcError, require
 from datagen.core.pictures import resize
+from relmodel.core.calls import public_call
 from relmodel.training.batches import to_images
 
 NETWORK = "facebook/dinov2-small"
 _SIDE = 126  # Nine patches: the nearest to our pictures' own size.
-_MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-_AT_ONCE = 32
+_MEAN, _STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_BATCH_SIZE = 32
 
 
 @functools.cache
@@ -31,19 +32,20 @@ def feature_network(device: torch.device) -> Any:
         raise RelcError(f"{NETWORK} is not in the Hugging Face cache and could not be downloaded.") from None
 
 
+@public_call
 @torch.no_grad()
 def features(pictures: Iterable[np.ndarray], device: torch.device) -> np.ndarray:
     """(pictures, 384): the class token."""
-    mean, deviation = torch.tensor([_MEAN, _DEVIATION])[..., None, None]
+    mean, std = torch.tensor([_MEAN, _STD])[..., None, None]
     resized, parts = (resize(pixels, (_SIDE, _SIDE)) for pixels in pictures), []
-    while some := list(itertools.islice(resized, _AT_ONCE)):
-        images = ((to_images(some) - mean) / deviation).to(device)
+    while some := list(itertools.islice(resized, _BATCH_SIZE)):
+        images = ((to_images(some) - mean) / std).to(device)
         parts.append(feature_network(device)(pixel_values=images).pooler_output.cpu())
     return torch.cat(parts).double().numpy()
 
 
 def frechet_distance(one: np.ndarray, other: np.ndarray) -> float:
-    """Between the Gaussians fitted to two sets of rows; squared, as FID is."""
+    """The squared Fréchet distance, as in FID, between Gaussians fitted to two sets of features (pictures, width)."""
     first, second = (np.atleast_2d(np.cov(rows, rowvar=False)) for rows in (one, other))
     shared = np.sqrt(np.linalg.eigvals(first @ second).real.clip(0)).sum()
     return max(0.0, float(np.square(one.mean(0) - other.mean(0)).sum() + np.trace(first + second) - 2 * shared))
