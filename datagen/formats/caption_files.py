@@ -37,7 +37,7 @@ _COLUMNS = {
 _SEPARATORS = ",;\t|"
 _MOST_TITLE_ROWS = 20
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_FLICKR_TOKEN = re.compile(r"([^\t]+)#\d+\t(.*)")
+_FLICKR_TOKEN = re.compile(r"([^\t]+)#\d+ *\t(.*)")
 
 
 class Line(NamedTuple):
@@ -68,7 +68,7 @@ def read_text(path: Path) -> str:
 def split_captions(text: str) -> list[str]:
     """Each caption on one line. A line break within a sentence is only a space."""
     captions: list[list[str]] = []
-    for words in filter(None, map(str.split, text.splitlines())):
+    for words in filter(None, map(str.split, text.replace("\0", " ").splitlines())):
         starts_sentence = words[0][0].isupper() or words[0] in (*ARTICLES, "there")
         if captions and (captions[-1][-1] in FUNCTION_WORDS or not starts_sentence):
             captions[-1] += words
@@ -139,6 +139,8 @@ def _json_lines(path: Path) -> Iterator[Line]:
                 record = json.loads(content)
             except (ValueError, RecursionError):
                 record = None
+            is_array = content.lstrip().startswith("[")
+            require(not is_array, f"{path}, row {number} is not one JSON object. Name a JSON array .json.")
             yield from _record(record, f"{path}, row {number}")
 
 
@@ -161,8 +163,13 @@ def _json_records(content: Any) -> Iterable[Any]:
     if isinstance(content, list):
         return content
     if "images" in content and "annotations" in content:
-        names = {image["id"]: image["file_name"] for image in content["images"]}
-        return ({"image": names.get(each["image_id"]), "caption": each["caption"]} for each in content["annotations"])
+        names = {image["id"]: image.get("file_name") for image in content["images"]}
+        if not any("caption" in each for each in content["annotations"]):
+            raise KeyError("caption")  # Such as instances_val2017.json.
+        return (
+            {"image": names.get(each.get("image_id")), "caption": each.get("caption")}
+            for each in content["annotations"]
+        )
     for key in ("annotations", "images", "data"):
         if key in content:
             return content[key]

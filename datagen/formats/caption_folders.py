@@ -1,6 +1,7 @@
 """Where caption lists and their pictures lie, in the layouts of the common tools."""
 
 import hashlib
+import itertools
 import os
 import re
 import unicodedata
@@ -23,7 +24,7 @@ _LISTS = (
     r"(.+/)?metadata\.(csv|jsonl|parquet)",
     r"(annotations/)?captions[^/]*\.json",
 )
-_OTHER_LISTS = (r"([^/]+/)?[^/]*(captions?|token)(\.txt|\.token)", r"[^/]+\.json", r"[^/]+\.(txt|parquet)")
+_OTHER_LISTS = (r"([^/]+/)?[^/]*((captions?|token)\.txt|\.token)", r"[^/]+\.json", r"[^/]+\.(txt|parquet)")
 _PICTURE_FOLDERS = (
     *("images", "Images", "imgs", "pictures", "photos", "train2014", "val2014"),
     *("Flicker8k_Dataset", "Flickr8k_Dataset", "flickr30k_images", "flickr30k-images"),
@@ -128,7 +129,9 @@ def find_picture(line: Line, listing: Listing, images: Path | None) -> tuple[str
         folder, name = _within_allowed_folder(name, line, listing.folder, images)
         folders = [folder]
     # Files from a Mac may spell an accent in another way than the list.
-    spellings = dict.fromkeys((name, *(unicodedata.normalize(form, name) for form in ("NFC", "NFD"))))
+    spellings = list(dict.fromkeys((name, *(unicodedata.normalize(form, name) for form in ("NFC", "NFD")))))
+    if not name.lower().endswith(PICTURE_SUFFIXES):
+        spellings += [name + suffix for suffix in PICTURE_SUFFIXES]
     paths = (folder / spelling for folder in folders for spelling in spellings)
     return listing.prefix + name, next(filter(is_file, paths), folders[0] / name)
 
@@ -137,11 +140,13 @@ def _within_allowed_folder(name: str, line: Line, folder: Path, images: Path | N
     """A list may lead only into its own folder, or into the one that the user names."""
     is_for_this_system = Path(name).is_absolute() or not PureWindowsPath(name).anchor
     if is_for_this_system and "\0" not in name:
-        path = folder / name
-        path = Path(os.path.realpath(path.parent)) / path.name
-        for allowed in filter(None, (folder, images)):
-            if path.is_relative_to(allowed.resolve()) and path.name != "..":
-                return allowed, path.relative_to(allowed.resolve()).as_posix()
+        # As it is written, and then with links followed.
+        for normalize, allowed in itertools.product(
+            (os.path.abspath, os.path.realpath), filter(None, (folder, images))
+        ):
+            path, base = Path(normalize(folder / name)), normalize(allowed)
+            if path.is_relative_to(base):
+                return allowed, path.relative_to(base).as_posix()
     if images:  # The list was written on another machine, where the folder had the same name.
         _, found, below = name.rpartition(f"/{images.resolve().name}/")
         if found and ".." not in PurePosixPath(below).parts and not PureWindowsPath(below).anchor:

@@ -92,12 +92,13 @@ def _pictures(listings: Sequence[Listing], images: Path | None, skipped: Counter
 
 def _split(lines: Sequence[Line]) -> str:
     """A picture's split. It is enough that one of its rows gives it."""
-    given = [line for line in lines if line.split]
-    for line in given:
-        require_choice(f"split in {line.place}:", tidy(line.split), SPLIT_NAMES)
-        is_same = SPLIT_NAMES[tidy(line.split)] == SPLIT_NAMES[tidy(given[0].split)]
-        require(is_same, f"{given[0].place} and {line.place} put {line.image} in two splits.")
-    return SPLIT_NAMES[tidy(given[0].split)] if given else "train"
+    places = {}
+    for line in lines:
+        if name := tidy(line.split).rstrip("."):
+            require_choice(f"split in {line.place}:", name, SPLIT_NAMES)
+            places[SPLIT_NAMES[name]] = line.place
+    require(len(places) < 2, f"{' and '.join(places.values())} put {lines[0].image} in two splits.")
+    return next(iter(places), "train")
 
 
 def _reading(pictures: Sequence[_Picture], vocabulary_file: Path, begun: Manifest | None) -> Reading:
