@@ -18,6 +18,7 @@ from datagen.core.machine import usable_cores
 from datagen.core.pictures import read_picture
 from datagen.core.progress import Progress, unwatched
 from datagen.core.scene import Scene
+from datagen.core.settings import from_plain
 from datagen.store.rows import Row
 from datagen.store.shards import write_shard
 from datagen.workers import RenderProcess
@@ -39,7 +40,8 @@ class _Measures:
 
 
 def bench_datagen(n: int = 8, progress: Progress = unwatched) -> list[dict[str, Any]]:
-    """A row for each world, from its first `n` scenes."""
+    """Times `relc datagen` against the usual recipe. Returns a row for each world, from its first `n` scenes."""
+    n = from_plain(int, n, "n")
     require_range("--n", n, 1, 1000)
     done = itertools.count(1)
     progress(0, n * len(WORLDS))
@@ -86,6 +88,7 @@ def _measure(recipe: Recipe, indices: Sequence[int], slot: int, after_scene: Cal
     with closing(RenderProcess(recipe)) as fast, closing(RenderProcess(recipe)) as usual:
         for process in (fast, usual):
             process.open("cpu", slot)
+            process.warm_up()
         _make_shard(fast, split, range(indices[-1] + 1, indices[-1] + 1 + _WARM_UP_SCENES))
         before = fast.call("seconds_in_cycles")
         for turn in range(len(indices)):

@@ -9,20 +9,23 @@ from concurrent.futures import Executor, Future
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from datagen.core.errors import require, require_choice, require_range
 from datagen.core.machine import DEVICES, versions
+from datagen.core.mesh import Mesh
 from datagen.core.progress import Progress, unwatched
 from datagen.core.settings import from_plain
 from datagen.core.vocabulary import SPLITS
 from datagen.executors import Capacity, cluster_executor, local_executor
 from datagen.store.dataset import Dataset, open_dataset
-from datagen.store.manifest import Manifest, Shard
+from datagen.store.manifest import MANIFEST_NAME, Manifest, Shard
 from datagen.store.shards import ROWS_PER_SHARD, read_rows
 from datagen.store.writer import Writer, writing
-from datagen.workers import Chunk, Job, render_chunk
+from datagen.workers import GPU_PROCESSES, Chunk, Job, inspect_world, mesh_importer, render_chunk
 from datagen.worlds.catalog import config_path, load_config
 from datagen.worlds.config import WorldConfig
-from datagen.worlds.mesh_files import store_meshes
+from datagen.worlds.mesh_files import SUFFIXES, read_mesh, store_meshes
 from datagen.worlds.recipe import Output, Recipe
 
 MAX_SCENES = 10_000_000
@@ -54,14 +57,37 @@ def build(
     progress: Progress = unwatched,
 ) -> Dataset:
     """Renders a data set, or what is missing of it, and opens it. The arguments are the options of `relc datagen`."""
+    n, val_n, test_n, workers = (
+        None if value is None else from_plain(int, value, name)
+        for name, value in {"n": n, "val_n": val_n, "test_n": test_n, "workers": workers}.items()
+    )
     settings = load_config(world, config)
-    sides = (size, size) if isinstance(size, int) else size
-    settings = replace(settings, size=tuple(sides or settings.size), objects=tuple(objects or settings.objects))  # type: ignore[arg-type]
+    if size is not None:
+        sides = (size, size) if np.ndim(size) == 0 else size
+        settings = replace(settings, size=from_plain(tuple[int, int], sides, "size"))
+    if objects is not None:
+        settings = replace(settings, objects=from_plain(tuple[int, int], objects, "objects"))
     content = {"seed": seed, "quality": quality, "where": where, "questions": questions}
     output = from_plain(Output, content | {"depth": depth, "image_format": image_format})
-    recipe = Recipe.with_files(settings, output, config_path(config).parent if config else Path())
-    folder = Path(out or Path("data") / settings.name)
-    return fill(folder, recipe, _counts(settings, n, val_n, test_n), workers, device, scheduler, progress)
+    folder, counts = Path(out or Path("data") / settings.name), _counts(settings, n, val_n, test_n)
+    meshes = _read_meshes(settings, config_path(config).parent if config else Path(), folder)
+    return fill(folder, Recipe(settings, output, meshes), counts, workers, device, scheduler, progress)
+
+
+def _read_meshes(world: WorldConfig, source: Path, out: Path) -> dict[str, Mesh]:
+    """The mesh files that the world names, relative to `source`."""
+    ups = {
+        name: shape.up for shape in world.shapes.values() for name in shape.designs if name.lower().endswith(SUFFIXES)
+    }
+    if not ups:
+        return {}
+    stored = Manifest.read(out) if (out / MANIFEST_NAME).is_file() else None
+    digests = stored.config.get("meshes", {}) if stored and stored.shards else {}
+    with mesh_importer() as importer:
+        return {
+            name: read_mesh(source / name.replace("\\", "/"), up, importer, digests.get(name))
+            for name, up in ups.items()
+        }
 
 
 def _counts(world: WorldConfig, n: int | None, val_n: int | None, test_n: int | None) -> dict[str, int]:
@@ -102,10 +128,12 @@ def fill(
     with writing(folder, asked) as writer:
         store_meshes(folder, recipe.own_meshes)
         if gaps := list(_find_gaps(writer, counts)):
-            job = Job(recipe, device)
+            job = Job(recipe, device, workers or GPU_PROCESSES)
             with (
                 cluster_executor(job, scheduler) if scheduler else local_executor(job, workers) as (executor, capacity)
             ):
+                for warning in executor.submit(inspect_world, job).result():
+                    _log.warning(warning)
                 tasks = (task for gap in gaps for task in _tasks(gap, recipe))
                 _store(writer, gaps, _in_order(executor, capacity, job, tasks), progress)
         else:
@@ -134,11 +162,9 @@ def _find_gaps(writer: Writer, counts: Mapping[str, int]) -> Iterator[_Gap]:
 
 def _tasks(gap: _Gap, recipe: Recipe) -> Iterator[tuple[str, range]]:
     width, height = recipe.world.size
-    step = (
-        1
-        if recipe.output.quality == "reference"
-        else min(_SCENES_PER_TASK, math.ceil(_PIXELS_PER_TASK / width / height))
-    )
+    step = min(_SCENES_PER_TASK, math.ceil(_PIXELS_PER_TASK / width / height))
+    if recipe.output.quality == "reference":
+        step = 1
     return ((gap.split, gap.missing[first : first + step]) for first in range(0, len(gap.missing), step))
 
 
@@ -160,6 +186,7 @@ def _in_order(executor: Executor, capacity: Capacity, job: Job, tasks: Iterable[
 
 def _store(writer: Writer, gaps: list[_Gap], chunks: Iterator[Chunk], progress: Progress) -> None:
     done, total = 0, sum(len(gap.missing) for gap in gaps)
+    warned = set()
     progress(done, total)
     for gap in gaps:
         rows = read_rows(writer.folder / gap.head.path) if gap.head else []
@@ -167,6 +194,9 @@ def _store(writer: Writer, gaps: list[_Gap], chunks: Iterator[Chunk], progress: 
         rejected = Counter(gap.head.rejected if gap.head else {})
         while len(rows) < (gap.head.rows if gap.head else 0) + len(gap.missing):
             chunk = next(chunks)
+            if chunk.warning and chunk.warning not in warned:
+                warned.add(chunk.warning)
+                _log.warning(chunk.warning)
             rows += chunk.rows
             devices.add(chunk.device)
             rejected += chunk.rejected

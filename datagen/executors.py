@@ -3,13 +3,12 @@
 import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
-from datagen.core.errors import RelcError
+from datagen.core.errors import RelcError, RenderFailure
 from datagen.core.machine import usable_cores
-from datagen.workers import Job, release, render_chunk
+from datagen.workers import CPU, Job, release, render_chunk
 
-_MOST_PROCESSES_PER_GPU = 4
 _CONNECT_SECONDS = 10
 _log = logging.getLogger("relc")
 
@@ -22,8 +21,8 @@ def local_executor(job: Job, workers: int | None) -> Iterator[tuple[Executor, Ca
     threads = None
     try:
         device = render_chunk(job, "train", range(0)).device
-        count = workers or (usable_cores() if device == "CPU" else min(usable_cores(), _MOST_PROCESSES_PER_GPU))
-        _log.info("Rendering on %s with %d worker%s.", device, count, "s" * (count > 1))
+        count = workers or (usable_cores() if device == CPU else min(usable_cores(), job.gpu_processes))
+        _log.info("Rendering on %s with %d worker%s.", device, count, "s" if count > 1 else "")
         threads = ThreadPoolExecutor(count)
         yield threads, lambda: count
     finally:
@@ -35,7 +34,8 @@ def local_executor(job: Job, workers: int | None) -> Iterator[tuple[Executor, Ca
 @contextmanager
 def cluster_executor(job: Job, address: str) -> Iterator[tuple[Executor, Capacity]]:
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
+        from distributed.comm import CommClosedError
     except ImportError:
         raise RelcError("--scheduler needs Dask. Install it with: pip install 'dask[distributed]'") from None
     try:
@@ -46,13 +46,25 @@ def cluster_executor(job: Job, address: str) -> Iterator[tuple[Executor, Capacit
     def capacity() -> int:
         return max(1, sum(client.nthreads().values()))
 
-    with client:
-        workers = len(client.nthreads())
-        _log.info(
-            "Rendering on the cluster at %s: %s.", address, f"{workers} workers" if workers else "awaiting workers"
-        )
+    with ExitStack() as after_closing, client:
         try:
+            workers = len(client.nthreads())
+            state = f"{workers} workers" if workers else "awaiting workers"
+            _log.info("Rendering on the cluster at %s: %s.", address, state)
             yield client.get_executor(pure=False), capacity
+        except (RelcError, RenderFailure):
+            raise
+        except KilledWorker as error:
+            raise RenderFailure("Several Dask workers died on the same scenes. Check their memory and logs.") from error
+        except Exception as error:
+            # Dask raises many kinds of error when it loses its scheduler, so ask the connection itself.
+            if isinstance(error, CommClosedError) or client.status != "running":
+                dask_log = logging.getLogger("distributed.client")  # It would log a traceback as the client closes.
+                after_closing.callback(dask_log.setLevel, dask_log.level)
+                dask_log.setLevel(logging.CRITICAL)
+                raise RenderFailure(f"The Dask scheduler at {address} is gone. Start it again.") from error
+            raise
         finally:
-            with suppress(OSError):
-                client.run(release, job.token, on_error="ignore")
+            if client.status == "running":
+                with suppress(OSError):
+                    client.run(release, job.token, on_error="ignore")

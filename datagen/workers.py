@@ -1,71 +1,78 @@
-"""Render processes, and the task that threads or Dask workers run on them. This process never imports bpy."""
+"""Blender's processes, and the tasks that threads or Dask workers run on them. This process never imports bpy."""
 
 import contextlib
+import importlib.util
 import itertools
 import os
 import pickle
+import shutil
 import subprocess
 import sys
 import tempfile
 import threading
 import uuid
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from datagen.core.errors import RelcError, RenderFailure
 from datagen.store.rows import Row
+from datagen.worlds.mesh_files import Importer
 from datagen.worlds.recipe import Recipe
 
+CPU = "CPU"
+GPU_PROCESSES = 4  # Each holds its own copy of the kernels in the GPU's memory.
 STALL_SECONDS = 60  # For one scene, plus a share for its size.
 _STALL_SECONDS_PER_PATH = 1e-4  # About thirty times what a path takes.
-_START_SECONDS = 900  # A GPU's kernels may have to be compiled.
+_START_SECONDS = 900
+_COMPILE_SECONDS = 7200  # For a GPU's kernels, the first time that a machine uses them.
 _TRIES = 3
 _SCENES_PER_PROCESS = 2000  # Bounds whatever Blender leaks.
+T = TypeVar("T")
 
 
-class RenderProcess:
-    """A fresh interpreter that holds one `Studio`."""
+class BlenderProcess:
+    """A fresh interpreter that runs `datagen.render.worker`."""
 
-    def __init__(self, recipe: Recipe) -> None:
-        self.recipe = recipe
-        self.device = ""
-        self.scenes = 0
-        paths = recipe.world.size[0] * recipe.world.size[1] * recipe.world.samples
-        self._patience = STALL_SECONDS + _STALL_SECONDS_PER_PATH * paths * (recipe.output.quality != "reference" or 100)
+    def __init__(self, patience: float = _START_SECONDS) -> None:
+        self._patience = patience
+        self._scratch = tempfile.mkdtemp(prefix="relc-render-")
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115 (It has no name, so no kill leaves it behind.)
+        self._saved_log: Path | None = None
         environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
         environment["PYTHONPATH"] = os.pathsep.join(str(Path(entry).resolve()) for entry in sys.path)
-        with tempfile.NamedTemporaryFile(prefix="relc-render-", suffix=".log", delete=False) as log:
-            self._log = Path(log.name)
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "datagen.render.worker"],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                env=environment,
-            )
-
-    def open(self, device: str, slot: int) -> None:
-        self.device = self.call("open", self.recipe, device, slot, patience=_START_SECONDS)
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "datagen.render.worker", self._scratch],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env=environment,
+        )
 
     def call(self, method: str, *arguments: Any, patience: float | None = None) -> Any:
-        assert self._process.stdin
+        assert self._process.stdin and self._process.stdout
         with self._watched(patience):
             pickle.dump((method, arguments), self._process.stdin)
             self._process.stdin.flush()
-            reply = self._receive()
+            reply = pickle.load(self._process.stdout)
         while reply is ...:  # A heartbeat, from a long search for a layout.
             with self._watched(patience):
-                reply = self._receive()
+                reply = pickle.load(self._process.stdout)
         if isinstance(reply, RelcError):
             raise reply
         return reply
 
-    def _receive(self) -> Any:
-        assert self._process.stdout
-        return pickle.load(self._process.stdout)
+    def close(self, keep_log: bool = False) -> None:
+        self._process.kill()
+        self._process.wait()
+        for file in filter(None, (self._process.stdin, self._process.stdout, self._log)):
+            with contextlib.suppress(OSError):
+                file.close()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+        if self._saved_log and not keep_log:
+            self._saved_log.unlink(missing_ok=True)
 
     @contextlib.contextmanager
     def _watched(self, patience: float | None) -> Iterator[None]:
@@ -78,24 +85,46 @@ class RenderProcess:
         except (OSError, EOFError, ValueError, pickle.UnpicklingError):
             self._process.kill()
             ending = "stalled" if watchdog.finished.is_set() else f"ended with code {self._process.wait()}"
-            raise RenderFailure(f"A render process {ending}. Its log is {self._log}.") from None
+            raise RenderFailure(f"A render process {ending}. Its log is {self._save_log()}.") from None
         finally:
             watchdog.cancel()
 
-    def close(self, keep_log: bool = False) -> None:
-        self._process.kill()
-        self._process.wait()
-        for pipe in filter(None, (self._process.stdin, self._process.stdout)):
-            with contextlib.suppress(OSError):
-                pipe.close()
-        if not keep_log:
-            self._log.unlink(missing_ok=True)
+    def _save_log(self) -> Path:
+        with tempfile.NamedTemporaryFile(prefix="relc-render-", suffix=".log", delete=False) as saved:
+            self._saved_log = Path(saved.name)
+            with contextlib.suppress(ValueError):  # Another thread has closed it.
+                self._log.seek(0)
+                shutil.copyfileobj(self._log, saved)
+        return self._saved_log
+
+
+class RenderProcess(BlenderProcess):
+    """A process that holds one `SceneGenerator`."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        paths = recipe.world.size[0] * recipe.world.size[1] * recipe.world.samples
+        if recipe.output.quality == "reference":
+            paths *= 100
+        super().__init__(STALL_SECONDS + _STALL_SECONDS_PER_PATH * paths)
+        self.recipe = recipe
+        self.device = ""
+        self.is_ready = False
+        self.scenes = 0
+
+    def open(self, device: str, core: int | None) -> None:
+        """Loads Blender and chooses the device. Its thread pools are sized for one `core`, or with None for all."""
+        self.device = self.call("open", self.recipe, device, core, patience=_START_SECONDS)
+
+    def warm_up(self) -> None:
+        self.call("warm_up", patience=_START_SECONDS if self.device == CPU else _COMPILE_SECONDS)
+        self.is_ready = True
 
 
 @dataclass(frozen=True, eq=False)
 class Job:
     recipe: Recipe
     device: str
+    gpu_processes: int = GPU_PROCESSES  # The most that one pool runs on a GPU.
     token: str = field(default_factory=lambda: uuid.uuid4().hex)  # Tells its processes from another job's.
 
 
@@ -104,39 +133,28 @@ class Chunk:
     rows: list[Row]
     rejected: Counter[str]
     device: str
+    warning: str | None = None
 
 
 class _Pool:
-    """The processes of one job on this machine. It grows to the number of threads that use it."""
+    """The processes of one job in this process. It grows to the number of threads that use it, or to the GPU's cap."""
 
     def __init__(self) -> None:
+        self.warning: str | None = None  # Set once the pool has given up its GPU.
         self._idle: list[RenderProcess] = []
         self._all: set[RenderProcess] = set()
-        self._slots = itertools.count(os.getpid())
+        self._cores = itertools.count(os.getpid())
         self._closed = False
-        self._lock = threading.Lock()
+        self._lock, self._starting = threading.Lock(), threading.Lock()
+        self._gate: contextlib.AbstractContextManager[Any] | None = None
 
-    def render(self, job: Job, split: str, indices: range, tries_left: int = _TRIES) -> Chunk:
-        with self._lock:
-            if self._closed:
-                raise RenderFailure("The job was stopped.")
-            process = self._idle.pop() if self._idle else RenderProcess(job.recipe)
-            self._all.add(process)
-        try:
-            if not process.device:
-                process.open(job.device, next(self._slots))
-            shots = [process.call("row", split, index) for index in indices]
-        except RenderFailure:
-            self._retire(process, keep_log=tries_left == 1)
-            if tries_left == 1:
-                raise
-            return self.render(job, split, indices, tries_left - 1)
-        process.scenes += len(indices)
-        if process.scenes < _SCENES_PER_PROCESS:
-            self._idle.append(process)
-        else:
-            self._retire(process)
-        return Chunk([row for row, _ in shots], sum((rejected for _, rejected in shots), Counter()), process.device)
+    def run(self, job: Job, task: Callable[[RenderProcess], T]) -> T:
+        with self._starting:  # The first process starts alone. It finds the device, and compiles a GPU's kernels.
+            if self._gate is None:
+                is_on_cpu = self._retrying(job, lambda process: process.device == CPU)
+                self._gate = contextlib.nullcontext() if is_on_cpu else threading.Semaphore(job.gpu_processes)
+        with self._gate:
+            return self._retrying(job, task)
 
     def close(self) -> None:
         with self._lock:
@@ -144,6 +162,41 @@ class _Pool:
         self._idle.clear()
         for process in list(self._all):
             self._retire(process)
+
+    def _retrying(self, job: Job, task: Callable[[RenderProcess], T], tries_left: int = _TRIES) -> T:
+        process, device = self._take(job), "cpu" if self.warning else job.device
+        try:
+            if not process.is_ready:
+                process.open(device, next(self._cores))
+                if process.device != CPU and self._gate is None:  # Compiling needs a process that sees all cores.
+                    self._retire(process)
+                    process = self._take(job)
+                    process.open(device, None)
+                process.warm_up()
+            result = task(process)
+        except RenderFailure as failure:
+            gpu_does_not_start = process.device not in ("", CPU) and not process.is_ready
+            falls_back = device == "auto" and process.device != CPU and (gpu_does_not_start or tries_left == 1)
+            self._retire(process, keep_log=(falls_back or tries_left == 1) and not self._closed)
+            if falls_back:
+                self.warning = f"{process.device or 'The GPU'} failed, so rendering goes on with the CPU. {failure}"
+                return self._retrying(job, task)
+            if tries_left == 1:
+                raise
+            return self._retrying(job, task, tries_left - 1)
+        if process.scenes < _SCENES_PER_PROCESS and (process.device == CPU or not self.warning):
+            self._idle.append(process)
+        else:
+            self._retire(process)
+        return result
+
+    def _take(self, job: Job) -> RenderProcess:
+        with self._lock:
+            if self._closed:
+                raise RenderFailure("The job was stopped.")
+            process = self._idle.pop() if self._idle else RenderProcess(job.recipe)
+            self._all.add(process)
+        return process
 
     def _retire(self, process: RenderProcess, keep_log: bool = False) -> None:
         self._all.discard(process)
@@ -154,8 +207,40 @@ _pools: dict[str, _Pool] = {}
 
 
 def render_chunk(job: Job, split: str, indices: range) -> Chunk:
-    """The task. A process that dies or stalls is replaced, and the chunk is rendered again."""
-    return _pools.setdefault(job.token, _Pool()).render(job, split, indices)
+    """Renders these scenes. A process that dies or stalls is replaced, and the chunk is rendered again."""
+    pool = _pools.setdefault(job.token, _Pool())
+
+    def render(process: RenderProcess) -> Chunk:
+        results = [process.call("row", split, index) for index in indices]
+        process.scenes += len(indices)
+        rejected: Counter[str] = sum((counts for _, counts in results), Counter())
+        return Chunk([row for row, _ in results], rejected, process.device, pool.warning)
+
+    return pool.run(job, render)
+
+
+def inspect_world(job: Job) -> list[str]:
+    """Warnings about what the world's pictures can never show."""
+    return _pools.setdefault(job.token, _Pool()).run(job, lambda process: process.call("warnings"))
+
+
+@contextlib.contextmanager
+def mesh_importer() -> Iterator[Importer | None]:
+    """Blender's importers, in a process of their own. None where Blender is not installed."""
+    if not importlib.util.find_spec("bpy"):
+        yield None
+        return
+    with contextlib.closing(BlenderProcess()) as process:
+
+        def import_triangles(path: Path, up: str) -> Any:
+            try:
+                return process.call("import_triangles", path.absolute(), up)
+            except RelcError as error:
+                raise RelcError(f"The mesh {path} cannot be read. {error}") from None
+            except RenderFailure:
+                raise RelcError(f"The mesh {path} cannot be read. Blender fails on it. Export it again.") from None
+
+        yield import_triangles
 
 
 def release(token: str) -> None:

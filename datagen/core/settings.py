@@ -47,6 +47,7 @@ def to_plain(settings: Any) -> dict[str, Any]:
 
 
 def from_plain(kind: type[T], value: Any, key: str = "") -> T:
+    """`value` as a `kind`, checked. Errors call it `key`."""
     return _convert(kind, value, key)
 
 
@@ -54,6 +55,8 @@ def _convert(kind: Any, value: Any, key: str) -> Any:
     origin, arguments = get_origin(kind), get_args(kind)
     if kind is Any:
         return value
+    if hasattr(value, "tolist"):  # A NumPy scalar or array, from a caller of the API.
+        value = value.tolist()
     if origin in (types.UnionType, Union):  # Only `X | None` occurs.
         return None if value is None else _convert(arguments[0], value, key)
     if origin is Literal:

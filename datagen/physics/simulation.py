@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from datagen.core.errors import RelcError
 from datagen.core.mesh import Mesh
 from datagen.core.scene import SceneObject, as_vector
 
@@ -16,13 +17,20 @@ _LONGEST_SECONDS = 4
 _STILL_CHECKS = 2  # In a row: a rocking body is also still for an instant.
 _STILL_SPEED = 0.01  # Units or radians a second.
 _MAX_HULL_POINTS = 150
+_NO_PYBULLET = (
+    "This world needs pybullet for its physics. Install it with 'pip install pybullet', which on macOS and Windows "
+    "needs a C++ compiler, or with 'conda install -c conda-forge pybullet'. Or turn layout.physics off."
+)
 _spare_points: list[list[float]] = []
-_lent_points: list[list[float]] = []
+_points_in_use: list[list[float]] = []
 
 
 def simulate(objects: Sequence[SceneObject], meshes: Sequence[Mesh]) -> list[SceneObject] | None:
     """The objects once all are at rest, or None if they keep moving. Each collides as its convex hull."""
-    import pybullet  # Prints a banner, so only the process that simulates loads it.
+    try:
+        import pybullet  # Prints a banner, so only the process that simulates loads it.
+    except ImportError:
+        raise RelcError(_NO_PYBULLET) from None
 
     # A world of its own for each scene carries no state forward, and frees its shapes when it ends.
     client = pybullet.connect(pybullet.DIRECT)
@@ -45,7 +53,7 @@ def simulate(objects: Sequence[SceneObject], meshes: Sequence[Mesh]) -> list[Sce
             corners = _thinned(mesh.hull) * np.array(thing.extent) - balance
             body = pybullet.createMultiBody(
                 float(np.prod(np.array(thing.extent))),
-                pybullet.createCollisionShape(pybullet.GEOM_MESH, vertices=_lent(corners), **world),
+                pybullet.createCollisionShape(pybullet.GEOM_MESH, vertices=_in_reused_lists(corners), **world),
                 basePosition=Rotation.from_quat(thing.rotation).apply(balance) + thing.position,
                 baseOrientation=thing.rotation,
                 useMaximalCoordinates=True,
@@ -71,13 +79,13 @@ def simulate(objects: Sequence[SceneObject], meshes: Sequence[Mesh]) -> list[Sce
         pybullet.disconnect(**world)
 
 
-def _lent(corners: np.ndarray) -> list[list[float]]:
+def _in_reused_lists(corners: np.ndarray) -> list[list[float]]:
     """The corners in the same lists each time, because PyBullet never lets go of the lists that hold vertices."""
     _spare_points.extend([] for _ in range(len(corners) - len(_spare_points)))
-    _lent_points[:] = _spare_points[: len(corners)]
-    for point, corner in zip(_lent_points, corners.tolist(), strict=True):
+    _points_in_use[:] = _spare_points[: len(corners)]
+    for point, corner in zip(_points_in_use, corners.tolist(), strict=True):
         point[:] = corner
-    return _lent_points
+    return _points_in_use
 
 
 def _thinned(hull: np.ndarray) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Runs Cycles and takes its passes straight from memory."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import bpy
@@ -68,6 +70,15 @@ def configure(size: tuple[int, int], samples: int, bounces: int, persistent: boo
     engine.sampling_pattern = "BLUE_NOISE"
     engine.samples, engine.use_sample_subset = samples, True
     engine.max_bounces = engine.diffuse_bounces = engine.glossy_bounces = bounces
+
+
+@contextmanager
+def threads_for_compiling() -> Iterator[None]:
+    """Lifts the limit of one thread on a GPU, since Cycles compiles its kernels on the same threads."""
+    scene = bpy.context.scene
+    scene.render.threads_mode = "AUTO" if scene.cycles.device == "GPU" else "FIXED"
+    yield
+    scene.render.threads_mode = "FIXED"
 
 
 def trace(samples: range, seed: int, region: Region | None = None) -> dict[str, np.ndarray]:

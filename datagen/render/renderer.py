@@ -53,7 +53,8 @@ class Renderer:
 
     def warm_up(self) -> None:
         """Makes Cycles load its kernels and start its threads."""
-        cycles_engine.trace(range(1), 0, (0, 0, 8, 8))
+        with cycles_engine.threads_for_compiling():
+            cycles_engine.trace(range(1), 0, (0, 0, 8, 8))
 
     def render(self, scene: Scene) -> Picture | None:
         """None if an object shows too few pixels."""
@@ -85,7 +86,7 @@ class Renderer:
         self._stage.arrange(scene)
         return cycles_engine.trace(range(samples), scene.seed)
 
-    def develop_finely(self, passes: dict[str, np.ndarray]) -> np.ndarray:
+    def denoise_finely(self, passes: dict[str, np.ndarray]) -> np.ndarray:
         return to_srgb(Denoiser(self._recipe.world.size, "high")(*(passes[name] for name in _DENOISER_INPUTS)))
 
     @contextmanager

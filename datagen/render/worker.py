@@ -1,15 +1,19 @@
-"""A render process. `datagen.workers` starts it and calls methods of its `Studio` over a pipe."""
+"""A Blender process. `datagen.workers` starts it and calls the methods of its `_Server` over a pipe."""
 
+import importlib
 import os
 import pickle
 import queue
 import re
+import shutil
+import signal
 import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, BinaryIO, NoReturn
 
 from datagen.core.errors import RelcError
 
@@ -18,77 +22,101 @@ _HEARTBEAT_SECONDS = 1
 _SYSTEM_PACKAGES = "libx11-6 libxext6 libxfixes3 libxi6 libxrender1 libxkbcommon0 libsm6 libice6 libgl1"
 
 
+class _Server:
+    """What it lacks a method for goes to its `SceneGenerator`."""
+
+    def __init__(self, replies: BinaryIO, scratch: str) -> None:
+        self._replies, self._scratch = replies, scratch
+        self._last_reply = time.monotonic()
+        self._generator: Any = None
+        self._all_cores: list[int] = []  # Set while the process is pinned to one of them.
+
+    def serve(self) -> NoReturn:
+        requests: queue.Queue[tuple[str, tuple]] = queue.Queue()
+        threading.Thread(target=self._listen, args=(requests,), daemon=True).start()
+        while True:
+            try:
+                method, arguments = requests.get(timeout=_IDLE_SECONDS)
+                self._send(getattr(self if hasattr(self, method) else self._generator, method)(*arguments))
+            except queue.Empty:
+                self._exit(0)
+            except RelcError as error:
+                self._send(error)
+            except Exception:
+                traceback.print_exc()
+                self._exit(1)
+
+    def open(self, recipe: Any, device: str, core: int | None) -> str:
+        # Blender's libraries start a thread for each core that they see, and idle ones spin. They look only once.
+        if core is not None and hasattr(os, "sched_getaffinity"):
+            self._all_cores = sorted(os.sched_getaffinity(0))
+            os.sched_setaffinity(0, {self._all_cores[core % len(self._all_cores)]})
+        _load_blender()
+        from datagen.render.generator import SceneGenerator
+
+        self._generator = SceneGenerator(recipe, device, self._heartbeat)
+        return self._generator.device
+
+    def warm_up(self) -> None:
+        self._generator.warm_up()
+        if self._generator.device == "CPU":  # It writes no files, so even a kill of every process leaves nothing.
+            shutil.rmtree(self._scratch, ignore_errors=True)
+        if self._all_cores:
+            for thread in os.listdir("/proc/self/task"):  # noqa: PTH208
+                with suppress(ProcessLookupError):
+                    os.sched_setaffinity(int(thread), self._all_cores)
+
+    def import_triangles(self, path: Path, up: str) -> Any:
+        _load_blender()
+        from datagen.render.mesh_import import import_triangles
+
+        return import_triangles(path, up)
+
+    def _heartbeat(self) -> None:
+        if time.monotonic() - self._last_reply > _HEARTBEAT_SECONDS:
+            self._send(...)
+
+    def _send(self, reply: Any) -> None:
+        pickle.dump(reply, self._replies)
+        self._replies.flush()
+        self._last_reply = time.monotonic()
+
+    def _listen(self, requests: queue.Queue) -> None:
+        try:
+            while True:
+                requests.put(pickle.load(sys.stdin.buffer))
+        except EOFError:
+            self._exit(0)
+        except Exception:
+            traceback.print_exc()
+            self._exit(1)
+
+    def _exit(self, code: int) -> NoReturn:
+        shutil.rmtree(self._scratch, ignore_errors=True)
+        os._exit(code)  # bpy may crash while the interpreter winds down, and there is nothing to save.
+
+
 def main() -> None:
     # Blender and Bullet print to the standard output, so replies take a copy of it and the rest goes to the log.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    requests: queue.Queue[tuple[str, tuple]] = queue.Queue()
-    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
-
-    def send(reply: Any) -> None:
-        pickle.dump(reply, replies)
-        replies.flush()
-
-    last_beat = time.monotonic()
-
-    def heartbeat() -> None:
-        nonlocal last_beat
-        if time.monotonic() - last_beat > _HEARTBEAT_SECONDS:
-            last_beat = time.monotonic()
-            send(...)
-
-    studio = None
-    while True:
-        try:
-            method, arguments = requests.get(timeout=_IDLE_SECONDS)
-        except queue.Empty:
-            os._exit(0)
-        reply: Any
-        try:
-            if method == "open":
-                studio = _open_studio(heartbeat, *arguments)
-                reply = studio.device
-            else:
-                reply = getattr(studio, method)(*arguments)
-        except RelcError as error:
-            reply = error
-        except Exception:
-            traceback.print_exc()
-            os._exit(1)
-        send(reply)
+    # Blender makes a blender_* folder that only its clean exit removes. This puts it where we can remove it.
+    os.environ.update(dict.fromkeys(("TMPDIR", "TEMP", "TMP"), sys.argv[1]))
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the command too, which ends its processes.
+    _Server(replies, sys.argv[1]).serve()
 
 
-def _listen(requests: queue.Queue) -> None:
+def _load_blender() -> None:
     try:
-        while True:
-            requests.put(pickle.load(sys.stdin.buffer))
-    except EOFError:
-        os._exit(0)  # bpy may crash while the interpreter winds down, and there is nothing to save.
-    except Exception:
-        traceback.print_exc()
-        os._exit(1)
-
-
-def _open_studio(heartbeat: Callable[[], None], recipe: Any, device: str, slot: int) -> Any:
-    # Blender's libraries start a thread for each core that they see, and idle ones spin. They look only once.
-    cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
-    if cores:
-        os.sched_setaffinity(0, {cores[slot % len(cores)]})
-    try:
-        from datagen.render.studio import Studio
+        importlib.import_module("bpy")
     except ImportError as error:
         raise RelcError(explain_missing(error)) from None
-    studio = Studio(recipe, device, heartbeat)
-    if cores:
-        for thread in os.listdir("/proc/self/task"):  # noqa: PTH208
-            os.sched_setaffinity(int(thread), cores)
-    return studio
 
 
 def explain_missing(error: ImportError) -> str:
     if library := re.search(r"lib[\w+-]+\.so[.\d]*", str(error)):
         return f"Blender needs the system library {library[0]}. On Debian or Ubuntu: apt install {_SYSTEM_PACKAGES}"
-    return f"Rendering needs bpy 4.5 and pybullet, which install with relc on Python 3.11 only ({error})."
+    return f"Rendering needs bpy 4.5, which installs with relc on Python 3.11 only, and not on ARM Linux ({error})."
 
 
 if __name__ == "__main__":

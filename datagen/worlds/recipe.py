@@ -1,6 +1,5 @@
 """Everything that decides a data set's content, apart from how many scenes it has."""
 
-import hashlib
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +13,7 @@ from datagen.language.logic import possible_alternatives, stacks
 from datagen.language.parser import parse
 from datagen.worlds.config import WorldConfig
 from datagen.worlds.designs import assemble, shipped_designs
-from datagen.worlds.mesh_files import SUFFIXES, read_mesh, restore_meshes
+from datagen.worlds.mesh_files import SUFFIXES, mesh_digest, restore_meshes
 
 MIN_SIDE, MAX_SIDE = 16, 4096
 MAX_QUESTIONS = 1000
@@ -51,17 +50,6 @@ class Recipe:
         _ = self.alternatives  # Refuses a --where that this world cannot meet.
 
     @classmethod
-    def with_files(cls, world: WorldConfig, output: Output, folder: Path) -> "Recipe":
-        """Reads the mesh files that the world names, relative to `folder`."""
-        meshes = {
-            design: read_mesh(folder / design.replace("\\", "/"), shape.up)
-            for shape in world.shapes.values()
-            for design in shape.designs
-            if design.lower().endswith(SUFFIXES)
-        }
-        return cls(world, output, meshes)
-
-    @classmethod
     def stored(cls, folder: Path, settings: dict[str, Any]) -> "Recipe":
         """The recipe of the data set in `folder`, whose manifest has these settings."""
         meshes = restore_meshes(folder, list(settings["meshes"]))
@@ -70,10 +58,7 @@ class Recipe:
     @cached_property
     def settings(self) -> dict[str, Any]:
         """As the manifest records it. Recipes with equal settings give equal scenes."""
-        digests = {
-            name: hashlib.sha256(mesh.vertices.round(6).tobytes() + mesh.faces.tobytes()).hexdigest()
-            for name, mesh in self.own_meshes.items()
-        }
+        digests = {name: mesh_digest(mesh) for name, mesh in self.own_meshes.items()}
         output = to_plain(self.output) | {"where": self.wanted and str(self.wanted)}
         world = to_plain(self.world) | {"predicates": list(self.world.built_in_predicates)}
         # Older sets lack these keys, and have to stay resumable.

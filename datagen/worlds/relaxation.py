@@ -43,9 +43,7 @@ def place_by_relaxation(
     for reason, violations in penalty.violations(spots[None]).items():
         if (violations > 0).any():
             raise Rejected(reason)
-    placed = {
-        index: thing for stack, spot in zip(stacks, spots, strict=True) for index, thing in stack.at(spot).items()
-    }
+    placed = {i: thing for stack, spot in zip(stacks, spots, strict=True) for i, thing in stack.at(spot).items()}
     return [placed[index] for index in range(len(placed))]
 
 

@@ -21,7 +21,8 @@ from datagen.worlds.selection import Selection, select_objects
 
 # A selection of objects gets many layouts before it is replaced, so that crowded scenes are not rarer than sparse ones.
 _RANDOM_TRIES, _RANDOM_TRIES_PER_SELECTION = 720, 60
-_RELAXED_TRIES, _RELAXED_TRIES_PER_SELECTION = 40, 2
+_RELAXED_TRIES, _RELAXED_TRIES_PER_SELECTION = 100, 2
+_CROWD = 12  # A try with more objects than this costs more, so there are fewer.
 # Failures that cost a search, a simulation or a render get a smaller budget.
 _COSTLY_REASONS, _COSTLY_BUDGET = ("no such sizes", "not at rest", "toppled", "too few pixels"), 40
 _PATIENCE = 100  # The factor on the budget of a scene once another has shown that the request can be met.
@@ -37,12 +38,13 @@ def candidate_scenes(
     `rejected` counts what was thrown away; the caller adds to it. Raises when the budget is spent.
     """
     rng = np.random.default_rng([SPLITS.index(split), index, recipe.output.seed])
+    patience = 1 if _is_first_of_its_kind(recipe, split, index) else _PATIENCE
     selection = None
-    for placer, is_new_selection in _tries(rejected, 1 if _is_first_of_its_kind(recipe, split, index) else _PATIENCE):
+    for placer, is_new_selection in _tries(recipe, rejected, patience):
         on_try()
         try:
             if selection is None or is_new_selection:
-                selection = select_objects(recipe, split, rng)
+                selection = select_objects(recipe, split, rng, keep_apart=placer is place_by_relaxation)
             yield lay_out(recipe, selection, rng, placer)
         except Rejected as rejection:
             rejected[rejection.reason] += 1
@@ -53,15 +55,20 @@ def candidate_scenes(
     )
 
 
-def _tries(rejected: Counter[str], patience: int) -> Iterator[tuple[Placer, bool]]:
+def _tries(recipe: Recipe, rejected: Counter[str], patience: int) -> Iterator[tuple[Placer, bool]]:
     """How each try places its objects, and whether it selects new ones."""
+
+    def costly() -> int:
+        return sum(rejected[reason] for reason in _COSTLY_REASONS)
+
     for attempt in range(_RANDOM_TRIES):
-        if sum(rejected[reason] for reason in _COSTLY_REASONS) >= _COSTLY_BUDGET:
+        if costly() >= _COSTLY_BUDGET:
             break
         yield place, attempt % _RANDOM_TRIES_PER_SELECTION == 0
-    for attempt in range(_RELAXED_TRIES * patience):
+    for attempt in range(_RELAXED_TRIES * patience * _CROWD // max(_CROWD, recipe.world.objects[0])):
+        if costly() >= _COSTLY_BUDGET * (1 + patience):
+            break
         yield place_by_relaxation, attempt % _RELAXED_TRIES_PER_SELECTION == 0
-        yield place, False
 
 
 def _is_first_of_its_kind(recipe: Recipe, split: str, index: int) -> bool:

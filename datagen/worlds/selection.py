@@ -1,5 +1,6 @@
 """Chooses the objects of a scene, and which of them are stacked."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
@@ -37,7 +38,8 @@ class Selection:
     denied: list[Relation]  # And what it forbids.
 
 
-def select_objects(recipe: Recipe, split: str, rng: np.random.Generator) -> Selection:
+def select_objects(recipe: Recipe, split: str, rng: np.random.Generator, keep_apart: bool = False) -> Selection:
+    """With `keep_apart`, chance never stacks two objects that --where places, even if it does not relate the two."""
     description = _choose_alternative(recipe, split, rng)
     named = description.phrases
     least, most = recipe.world.objects
@@ -52,7 +54,12 @@ def select_objects(recipe: Recipe, split: str, rng: np.random.Generator) -> Sele
     constraints = [_constraint(recipe, each, each in wanted) for each in (*wanted, *denied)]
     if on_sizes := [each for each in constraints if "extent" in each.rule.needs]:
         objects = _fit_sizes(recipe, split, objects, dict(zip(slots, phrases, strict=True)), on_sizes, rng)
-    return Selection(objects, _draw_stacks(recipe, count, wanted, constraints, rng), constraints, wanted, denied)
+    apart = {frozenset((each.subject, each.object)) for each in constraints if _keeps_apart(each)}
+    if keep_apart:
+        apart = set(map(frozenset, itertools.combinations({index for pair in apart for index in pair}, 2)))
+    below = [(b, a) for a, rule, b, holds in constraints if holds and rule.kind == "upward"]
+    groups = _group(recipe, stacks(count, wanted, recipe.world.vocabulary), apart, rng)
+    return Selection(objects, [_from_the_floor_up(group, below, rng) for group in groups], constraints, wanted, denied)
 
 
 def draw_object(recipe: Recipe, kind: Phrase, rng: np.random.Generator) -> SceneObject:
@@ -152,22 +159,20 @@ def _fit_sizes(
     return fitted
 
 
-def _draw_stacks(
-    recipe: Recipe, count: int, wanted: list[Relation], constraints: list[Constraint], rng: np.random.Generator
+def _group(
+    recipe: Recipe, groups: list[list[int]], apart: set[frozenset[int]], rng: np.random.Generator
 ) -> list[list[int]]:
+    """In `layout.stack_share` of the scenes, joins some of the groups that --where stacks into one taller stack."""
     layout = recipe.world.layout
-    groups = stacks(count, wanted, recipe.world.vocabulary)
     if rng.random() < layout.stack_share:
         height = rng.integers(layout.stack_height[0], layout.stack_height[1] + 1)
         groups = sorted((groups[index] for index in rng.permutation(len(groups))), key=len, reverse=True)
-        apart = {frozenset((each.subject, each.object)) for each in constraints if _keeps_apart(each)}
         for group in groups[1:]:
             fits = len(groups[0]) + len(group) <= height
             if fits and not any(frozenset((a, b)) in apart for a in groups[0] for b in group):
                 groups[0].extend(group)
                 groups.remove(group)
-    below = [(b, a) for a, rule, b, holds in constraints if holds and rule.kind == "upward"]
-    return [_from_the_floor_up(group, below, rng) for group in groups]
+    return groups
 
 
 def _keeps_apart(constraint: Constraint) -> bool:

@@ -15,7 +15,7 @@ pytest.importorskip("distributed")
 
 @pytest.fixture
 def cluster(tmp_path):
-    """The address of a real scheduler, and its two workers. Each has a folder of its own."""
+    """The address of a real scheduler, its two workers, and its process. Each has a folder of its own."""
     with ExitStack() as stack:
 
         def dask(name, *arguments):
@@ -28,14 +28,15 @@ def cluster(tmp_path):
             return process
 
         card = tmp_path / "scheduler.json"
-        dask("scheduler", "scheduler", "--port", "0", "--scheduler-file", card)
+        scheduler = dask("scheduler", "scheduler", "--port", "0", "--scheduler-file", card)
         wait_until(lambda: card.exists() and card.read_text().endswith("}"))
         address = json.loads(card.read_text())["address"]
-        yield address, [dask(name, "worker", address, "--nthreads", "1", "--no-nanny") for name in ("one", "two")]
+        workers = [dask(name, "worker", address, "--nthreads", "1", "--no-nanny") for name in ("one", "two")]
+        yield address, workers, scheduler
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_set(cluster, unbroken):
-    address, workers = cluster
+    address, workers, _ = cluster
     command = start(*OPTIONS, "--scheduler", address)
     wait_until(lambda: first_shard() or command.poll() is not None)
     workers[0].kill()
@@ -50,3 +51,14 @@ def test_a_scheduler_that_does_not_answer(monkeypatch):
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
         assert f"No Dask scheduler answers at {address}" in refusal(*OPTIONS, "--scheduler", address)
+
+
+def test_a_lost_scheduler_is_one_line_and_keeps_what_is_done(cluster, blender):
+    address, _, scheduler = cluster
+    command = start(*OPTIONS, "--n", 100_000, "--scheduler", address)
+    wait_until(lambda: first_shard() or command.poll() is not None)
+    scheduler.kill()
+    _, err = finish(command, code=1)
+    assert f"The Dask scheduler at {address} is gone" in err
+    assert all(line.startswith(("Rendering", "Error:")) for line in err.splitlines()), err
+    assert first_shard().is_file()

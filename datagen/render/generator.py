@@ -1,4 +1,4 @@
-"""What a render process can be asked to do."""
+"""Makes a data set's rows, inside a render process."""
 
 import sys
 import time
@@ -15,21 +15,29 @@ from datagen.language.questioning import generate_questions
 from datagen.render import cycles_engine
 from datagen.render.renderer import REFERENCE_BOUNCES, REFERENCE_SAMPLES, Picture, Renderer
 from datagen.store.rows import Labels, Row
+from datagen.worlds.inspection import world_warnings
 from datagen.worlds.recipe import Recipe
 from datagen.worlds.sampling import candidate_scenes
 
 
-class Studio:
+class SceneGenerator:
+    """Its public methods are what `datagen.workers` can call."""
+
     def __init__(self, recipe: Recipe, device: str, heartbeat: Callable[[], None]) -> None:
         self.device = cycles_engine.choose_device(device)
         self._recipe, self._heartbeat = recipe, heartbeat
         self._renderer = Renderer(recipe)
+
+    def warm_up(self) -> None:
         self._renderer.warm_up()
+
+    def warnings(self) -> list[str]:
+        return world_warnings(self._recipe, self._heartbeat)
 
     def row(self, split: str, index: int) -> tuple[Row, Counter[str]]:
         """A finished scene, and the layouts that were rejected on the way to it."""
         rejected: Counter[str] = Counter()
-        scene, picture = self._shoot(split, index, rejected)
+        scene, picture = self._first_visible_scene(split, index, rejected)
         extents = (mask_extent(picture.mask == number + 1) for number in range(len(scene.objects)))
         output, (width, height) = self._recipe.output, self._recipe.world.size
         posed = generate_questions(
@@ -71,9 +79,9 @@ class Studio:
         started = time.perf_counter()
         passes = self._renderer.trace_afresh(scene, REFERENCE_SAMPLES, REFERENCE_BOUNCES)
         seconds = time.perf_counter() - started
-        return seconds, self._renderer.develop_finely(passes)
+        return seconds, self._renderer.denoise_finely(passes)
 
-    def _shoot(self, split: str, index: int, rejected: Counter[str]) -> tuple[Scene, Picture]:
+    def _first_visible_scene(self, split: str, index: int, rejected: Counter[str]) -> tuple[Scene, Picture]:
         scenes = candidate_scenes(self._recipe, split, index, rejected, self._heartbeat)
         while (picture := self._renderer.render(scene := next(scenes))) is None:
             rejected["too few pixels"] += 1
