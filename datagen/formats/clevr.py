@@ -28,6 +28,7 @@ from datagen.formats.importing import MALFORMED, Record, Source, picture_file
 from datagen.formats.json_streams import read_items, write_lists
 from datagen.formats.question_table import QuestionTable
 from datagen.store.dataset import Dataset, Split
+from datagen.store.inspection import has_misread_rotations
 from datagen.store.manifest import Manifest
 from datagen.store.rows import Labels, Row
 from datagen.store.shards import checksum
@@ -51,7 +52,10 @@ def read(source: Path, begun: Manifest | None = None) -> Source:
     described = _described(ours, source) if ours else None
     parts = parts if ours else with_test_split(parts)
     # CLEVR's documentation says degrees, but its generator hands the number to Blender, which takes radians.
-    in_degrees = bool(ours and described and "rotation" not in ours and not _is_real_clevr(described[0], described[2]))
+    # Our exports that state no unit hold degrees, unless they pass on CLEVR's own numbers, which have no stacks.
+    in_degrees = False
+    if ours and described and "rotation" not in ours:
+        in_degrees = (described[0], described[2]) != ("clevr", _NO_STACKS)
     settings: dict[str, Any] = {
         "format": "clevr",
         "source": {path.name: checksum(path) for part in parts for path in part.files},
@@ -88,11 +92,6 @@ def read(source: Path, begun: Manifest | None = None) -> Source:
         total=total,
         skipped=skipped,
     )
-
-
-def _is_real_clevr(world: str, rules: RelationRules | None) -> bool:
-    """Whether a set was imported from CLEVR's own files. No rendered one has a stack radius of 0 under this name."""
-    return (world, rules) == ("clevr", _NO_STACKS)
 
 
 def _records(
@@ -179,10 +178,7 @@ def write(data: Dataset, splits: Sequence[Split], out: Path, progress: Progress)
     require(manifest.rules, f"CLEVR's layout needs object positions, and {data.path} has none. Export another format.")
     ours = {"world": manifest.world, "vocabulary": to_plain(manifest.vocabulary), "rules": to_plain(manifest.rules)}
     ours["rotation"] = "radians"
-    # A set from before "rotation" was in its config holds CLEVR's numbers as degrees. These come back as they were.
-    is_misread = (
-        "rotation" not in manifest.config and manifest.seed is None and _is_real_clevr(manifest.world, manifest.rules)
-    )
+    is_misread = has_misread_rotations(manifest)  # Then CLEVR's numbers come back as they were.
     predicates = tuple(dict.fromkeys((*_DIRECTIONS, *manifest.vocabulary.predicates)))
     tally = Tally(splits, progress)
     with export_folder(out, _LAYOUT, data) as export:

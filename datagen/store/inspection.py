@@ -1,9 +1,11 @@
 """The public functions behind `relc data show` and `relc data verify`."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 
 from datagen.core.errors import require_range
+from datagen.core.geometry import RelationRules
 from datagen.core.outputs import write_output
 from datagen.core.pictures import encode, picture_format
 from datagen.core.progress import Progress, unwatched
@@ -31,6 +33,12 @@ class Verification:
     remedy: str
 
 
+def has_misread_rotations(manifest: Manifest) -> bool:
+    """Whether a set holds the rotations of CLEVR's own files as degrees, which they are not."""
+    is_real_clevr = (manifest.world, manifest.rules) == ("clevr", RelationRules(stack_radius=0.0))
+    return is_real_clevr and manifest.config.get("format") == "clevr" and "rotation" not in manifest.config
+
+
 def show(
     data: str | Path | Dataset,
     out: str | Path | None = None,
@@ -55,4 +63,8 @@ def verify(data: str | Path | Dataset, *, progress: Progress = unwatched) -> Ver
     folder = data.path if isinstance(data, Dataset) else Path(data)
     faults = list(find_faults(folder, progress))
     manifest = Manifest.read(folder)
+    if has_misread_rotations(manifest):
+        logging.getLogger("relc").warning(
+            f"{folder} was imported with CLEVR's `rotation` misread as degrees. A new --out gets the true rotations."
+        )
     return Verification(faults, manifest.counts, manifest.remedy)

@@ -153,6 +153,7 @@ def test_a_set_that_was_begun_with_degrees_goes_on_so_and_exports_the_true_rotat
     save("set/manifest.json", manifest)
     Path("set", shard.path).unlink()
     assert "misread as degrees" in relc("data", "import", "clevr", "clevr", "--out", "set").stderr
+    assert "misread as degrees" in relc("data", "verify", "set").stderr
     assert yaw(datagen.open("set")) == pytest.approx(math.radians(40))
     assert yaw(datagen.import_data("clevr", datagen.export_data("clevr", "set"))) == pytest.approx(40 % math.tau)
 
