@@ -10,6 +10,9 @@ from datagen.core.vocabulary import Vocabulary
 from relmodel.core.randomness import RandomGenerator
 from relmodel.core.text.bank import TextSettings
 from relmodel.models.ebm.augmentation import Augmentation
+from relmodel.models.ebm.denoising.features import AttributeFeatures, FeatureEncoder, PhraseFeatures, SentenceFeatures
+from relmodel.models.ebm.denoising.network import DenoisingNetwork
+from relmodel.models.ebm.denoising.settings import DenoisingSettings, DiffusionSettings
 from relmodel.models.ebm.network import EnergyNetwork, NetworkSettings
 from relmodel.training.clauses import Dropout
 from relmodel.training.relation_encoder import Encoder, PhraseEncoder, SentenceEncoder
@@ -76,44 +79,70 @@ class LossWeights:
             require_range(key, weight, 0, 1_000_000)
 
 
+_CONTRASTIVE_KEYS = ("betas", "shift", "data_noise", "network", "chains", "sampling", "augmentation", "loss")
+
+
 @dataclass(frozen=True, kw_only=True)
 class EnergySettings:
     encoder: Literal["learned", "clip", "clip-sentence"] = "learned"
     text: TextSettings = TextSettings()  # For the last two.
     image_size: int = 128  # Pictures are stretched to a square of this side.
-    batch_size: int = 10  # Real images in a step. Beyond `chains.count`, only the ranking term sees them.
+    batch_size: int = 10  # Real images in a step. Beyond `chains.count`, the contrastive terms do not see them.
     learning_rate: float = 1e-4
-    betas: tuple[float, float] = (0.0, 0.9)
     gradient_limit: float = 0.5
-    average_decay: float = 0.999
+    average_decay: float = 0.999  # Of the EMA of the weights.
+    dropout: Dropout = Dropout()
+
+    denoising: DenoisingSettings | None = None  # None: contrastive divergence, the paper's Algorithm 1.
+    diffusion: DiffusionSettings = DiffusionSettings()  # The sampler of a run that has `denoising`.
+
+    # Only for contrastive divergence.
+    betas: tuple[float, float] = (0.0, 0.9)
     shift: int = 0  # An aid: real images are moved by up to this many pixels.
     data_noise: float = 0.0  # An aid: real images get noise too, so that it does not give the chains away.
     network: NetworkSettings = NetworkSettings()
     chains: ChainSettings = ChainSettings()
     sampling: SamplingSettings = SamplingSettings()
     augmentation: Augmentation = Augmentation()
-    dropout: Dropout = Dropout()
     loss: LossWeights = LossWeights()
 
     def __post_init__(self) -> None:
+        require(self.learning_rate > 0 and self.gradient_limit > 0, "learning_rate and gradient_limit must be above 0.")
+        require_range("average_decay", self.average_decay, 0, 0.999999)
+        if self.denoising:
+            require_range("image_size", self.image_size, 4, 1024)
+            require_range("batch_size", self.batch_size, 1, 4096)
+            return
         least_size = 2 ** (len(self.network.towers) - 1) * max(2, self.network.stem_stride)
         require_range("image_size", self.image_size, least_size, 1024)
         require_range("batch_size, which is at least chains.count,", self.batch_size, self.chains.count, 4096)
-        require(self.learning_rate > 0 and self.gradient_limit > 0, "learning_rate and gradient_limit must be above 0.")
-        for key, value in (
-            ("betas", min(self.betas)),
-            ("betas", max(self.betas)),
-            ("average_decay", self.average_decay),
-        ):
-            require_range(key, value, 0, 0.999999)
+        for beta in self.betas:
+            require_range("betas", beta, 0, 0.999999)
         require_range("data_noise", self.data_noise, 0, 1)
         require_range("shift", self.shift, 0, self.image_size // 2)
         require(self.chains.share == 1 or self.loss.ranking, "chains.share below 1 needs loss.ranking above 0.")
 
-    def new_network(self, vocabulary: Vocabulary) -> EnergyNetwork:
-        return EnergyNetwork(self.network, vocabulary, self.image_size, self._text_encoder(vocabulary))
+    @property
+    def idle_keys(self) -> list[str]:
+        """The settings that differ from their defaults, though they belong to the other way of training."""
+        keys, defaults = _CONTRASTIVE_KEYS if self.denoising else ("diffusion",), EnergySettings()
+        return [key for key in keys if getattr(self, key) != getattr(defaults, key)]
 
-    def _text_encoder(self, vocabulary: Vocabulary) -> Encoder | None:
-        if self.encoder == "clip-sentence":
-            return SentenceEncoder(vocabulary, self.text, bool(self.loss.ranking))
-        return PhraseEncoder(vocabulary, self.text) if self.encoder == "clip" else None
+    def new_network(self, vocabulary: Vocabulary) -> EnergyNetwork:
+        encoder: Encoder | None = None
+        if self.encoder == "clip":
+            encoder = PhraseEncoder(vocabulary, self.text)
+        elif self.encoder == "clip-sentence":
+            encoder = SentenceEncoder(vocabulary, self.text, bool(self.loss.ranking))
+        return EnergyNetwork(self.network, vocabulary, self.image_size, encoder)
+
+    def new_denoising_network(self, vocabulary: Vocabulary) -> DenoisingNetwork:
+        assert self.denoising
+        encoder: FeatureEncoder
+        if self.encoder == "clip":
+            encoder = PhraseFeatures(vocabulary, self.text)
+        elif self.encoder == "clip-sentence":
+            encoder = SentenceFeatures(vocabulary, self.text)
+        else:
+            encoder = AttributeFeatures(vocabulary)
+        return DenoisingNetwork(self.denoising, encoder, self.image_size)
