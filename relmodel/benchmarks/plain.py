@@ -26,7 +26,7 @@ from relmodel.training.clauses import Term
 
 
 def energies(network: EnergyNetwork, images: Tensor, clauses: Sequence[Term]) -> Tensor:
-    """Of image i under clause i. Each pass works out the conditions and the spectral norm anew."""
+    """Of image i under clause i. Each pass workloads out the conditions and the spectral norm anew."""
     parts = zip(network.towers, network.pyramid(images.contiguous()), network.modulations(clauses), strict=True)
     return network.settings.output_gain * torch.stack([_tower(*part) for part in parts]).sum(0)  # type: ignore[arg-type]
 
@@ -47,7 +47,7 @@ def augmented(image: Tensor, settings: Augmentation, numbers: Sequence[float]) -
     """One image, by torchvision."""
     area, aspect, top, left, jitter, gray, *amounts = numbers
     size, side = image.shape[-1], image.shape[-1] * math.sqrt(1 - area * (1 - settings.least_area))
-    stretch = augmentation.WIDEST ** (aspect - 0.5)
+    stretch = augmentation.MAX_ASPECT ** (aspect - 0.5)
     height, width = (min(size, max(1, round(length))) for length in (side / stretch, side * stretch))
     corner = int(top * (size - height + 1)), int(left * (size - width + 1))
     image = transforms.resized_crop(image, *corner, height, width, [size, size], antialias=False)
@@ -82,14 +82,14 @@ class PlainLearner:
             return energies(self._network, images, clauses)
 
         starts = [
-            augmented(image, settings.augmentation, [rng.random() for _ in range(augmentation.NUMBERS)])
+            augmented(image, settings.augmentation, [rng.random() for _ in range(augmentation.DRAWS_PER_IMAGE)])
             for image in to_images(rng.choices(known, k=chains.count))
         ]
         samples = langevin.run(energy, torch.stack(starts).to(self._device), chains.steps - 1, torch_rng)
         samples = langevin.step(energy, samples, torch_rng, differentiable=True)
         sampled = energy(detached := samples.detach().requires_grad_())
         loss = losses.contrastive_divergence(energy(to_images(batch.pictures).to(self._device)), sampled, 1.0)
-        loss = loss + losses.energy_under_frozen_weights(sampled, detached, samples)
+        loss = loss + losses.kl_term(sampled, detached, samples)
         loss = loss + losses.negative_entropy(samples, to_images(rng.choices(known, k=NEIGHBOURS)).to(self._device))
         self._optimizer.zero_grad()
         loss.backward()

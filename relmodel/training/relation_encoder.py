@@ -1,4 +1,4 @@
-"""A statement to the vector that conditions the network."""
+"""The paper's three relation encoders: from a term to the vector that conditions the network."""
 
 import random
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ _SLOT_WIDTH, _PREDICATE_WIDTH = 32, 64  # Beside text features.
 
 
 class Encoder(nn.Module):
-    """Its `forward` takes terms, and gives (terms, width)."""
+    """Reads descriptions and draws training terms. A subclass's `forward` takes terms, and returns (terms, width)."""
 
     width: int
 
@@ -36,7 +36,7 @@ class Encoder(nn.Module):
         return parse(text, self._vocabulary)
 
     def terms(self, meaning: Any) -> list[Term]:
-        """Of what `read` gave."""
+        """Returns the distinct terms of what `read` gave, each of which has one energy."""
         require(not meaning.denied, "The paper's model cannot negate. Drop 'not', or use a run of --model grounded.")
         return list(dict.fromkeys(meaning.clauses))
 
@@ -44,6 +44,7 @@ class Encoder(nn.Module):
         return true_clause(scene, dropout, rng)
 
     def rivals(self, true: Any, others: Sequence[Any], rng: random.Random) -> Sequence[Term]:
+        """Returns two negatives for the ranking term. `others` are the terms of other scenes."""
         return rival_clauses(true, others, self._vocabulary, rng)
 
     def _predicates(self, clauses: Sequence[Clause], table: nn.Embedding) -> Tensor:
@@ -109,7 +110,7 @@ class PhraseEncoder(Encoder):
 
 
 class SentenceEncoder(Encoder):
-    """Frozen text features of a whole description, which so has one energy however much it states."""
+    """Frozen text features of a whole description. It is one term, however many relations it states."""
 
     def __init__(self, vocabulary: Vocabulary, text: TextSettings, ranks: bool) -> None:
         super().__init__(vocabulary)
@@ -122,8 +123,8 @@ class SentenceEncoder(Encoder):
         return [str(meaning)]
 
     def true_term(self, scene: Labels, dropout: Dropout, rng: random.Random) -> Term:
-        said = rng.choice(self.reader.sentences(scene))
-        return said if isinstance(said, str) else said.clauses[0]
+        sentence = rng.choice(self.reader.sentences(scene))
+        return sentence if isinstance(sentence, str) else sentence.clauses[0]
 
     def rivals(self, true: Term, others: Sequence[Term], rng: random.Random) -> Sequence[Term]:
         return [

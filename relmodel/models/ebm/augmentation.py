@@ -1,6 +1,6 @@
-"""The jolts that move a chain from one mode to another. There is no flip: it would swap left and right.
+"""The random resized crop and colour jitter that move a chain between modes, for a whole batch on its device.
 
-They are the usual random resized crop and colour jitter, for a whole batch at once and on its device.
+There is no flip, since a mirrored picture has other relations.
 """
 
 from dataclasses import dataclass
@@ -13,8 +13,8 @@ from datagen.core.errors import require_range
 from relmodel.core.randomness import RandomGenerator
 
 JITTER_SHARE, GRAY_SHARE = 0.8, 0.2
-WIDEST = 4 / 3
-NUMBERS = 10  # That decide one image's changes: four for the crop, two chances and four amounts.
+MAX_ASPECT = 4 / 3
+DRAWS_PER_IMAGE = 10  # Four for the crop, two probabilities and four amounts of jitter.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,13 +29,13 @@ class Augmentation:
     def __call__(self, images: Tensor, rng: RandomGenerator) -> Tensor:
         if self.least_area == 1 and not self.color_strength:
             return images
-        numbers = rng.uniform((len(images), NUMBERS)).T
+        numbers = rng.uniform((len(images), DRAWS_PER_IMAGE)).T
         images = self._cropped(images, *numbers[:4, :, None]) if self.least_area < 1 else images
-        return self._recolored(images, *numbers[4:, :, None, None, None]) if self.color_strength else images
+        return self._color_jittered(images, *numbers[4:, :, None, None, None]) if self.color_strength else images
 
     def _cropped(self, images: Tensor, area: Tensor, aspect: Tensor, top: Tensor, left: Tensor) -> Tensor:
         size = images.shape[-1]
-        side, stretch = size * (1 - area * (1 - self.least_area)).sqrt(), WIDEST ** (aspect - 0.5)
+        side, stretch = size * (1 - area * (1 - self.least_area)).sqrt(), MAX_ASPECT ** (aspect - 0.5)
         centers = (torch.arange(size, device=images.device) + 0.5) / size
 
         def sources(length: Tensor, place: Tensor) -> Tensor:
@@ -47,12 +47,12 @@ class Augmentation:
         grid = torch.stack(torch.broadcast_tensors(across, down), -1)
         return functional.grid_sample(images, grid, align_corners=False).clamp(0, 1)
 
-    def _recolored(self, images: Tensor, jitter: Tensor, gray: Tensor, *amounts: Tensor) -> Tensor:
+    def _color_jittered(self, images: Tensor, jitter: Tensor, gray: Tensor, *amounts: Tensor) -> Tensor:
         brightness, contrast, saturation, hue = (self.color_strength * (2 * amount - 1) for amount in amounts)
         changed = (images * (1 + 0.8 * brightness)).clamp(0, 1)
         changed = changed.lerp(_gray(changed).mean((2, 3), keepdim=True), -0.8 * contrast).clamp(0, 1)
         changed = changed.lerp(_gray(changed), -0.8 * saturation).clamp(0, 1)
-        images = torch.where(jitter < JITTER_SHARE, _turned(changed, 0.2 * hue), images)
+        images = torch.where(jitter < JITTER_SHARE, _hue_shifted(changed, 0.2 * hue), images)
         return torch.where(gray < GRAY_SHARE, _gray(images), images)
 
 
@@ -61,8 +61,8 @@ def _gray(images: Tensor) -> Tensor:
     return 0.2989 * red + 0.587 * green + 0.114 * blue
 
 
-def _turned(images: Tensor, turns: Tensor) -> Tensor:
-    """Round the circle of hues, which has red at 0, green at 2 and blue at 4 sixths."""
+def _hue_shifted(images: Tensor, turns: Tensor) -> Tensor:
+    """Returns the images with their hue shifted by `turns` of the circle: red is at 0, green at 2/6, blue at 4/6."""
     most, strongest = images.max(1, keepdim=True)
     chroma = most - images.amin(1, keepdim=True)
     lean = (images.roll(-1, 1) - images.roll(1, 1)).gather(1, strongest) / chroma.clamp(min=1e-12)

@@ -1,4 +1,4 @@
-"""The blocks of a tower. Each takes features (batch, width, height, width) and its share of the condition."""
+"""The blocks of the supplement's Table 3. Each takes features (batch, channels, y, x) and its FiLM parameters."""
 
 import math
 from collections.abc import Callable
@@ -10,15 +10,15 @@ from torch.nn.utils.parametrizations import spectral_norm
 
 GROUPS = 32
 _LEAST_SIDE_TO_POOL_FIRST = 32
-Layer = Callable[[int, int], nn.Module]  # From its widths, before and after.
+Layer = Callable[[int, int], nn.Module]  # Builds a layer from its input and output widths.
 
 
 class Block(nn.Module):
-    modulation_width = 0  # How many gains and biases it takes from the condition.
+    modulation_width = 0  # How many FiLM gains and biases it takes from the condition.
 
 
 class ConditionalBlock(Block):
-    """Twice: convolution, normalisation, a gain and a bias from the condition, SiLU. Then it adds its input."""
+    """CondResBlock. Twice: convolution, normalisation, FiLM by the condition, SiLU. Then it adds its input."""
 
     def __init__(self, before: int, after: int, layer: Layer) -> None:
         super().__init__()
@@ -27,7 +27,7 @@ class ConditionalBlock(Block):
         self.skip = nn.Identity() if before == after else nn.Conv2d(before, after, 1)
 
     def forward(self, features: Tensor, modulation: Tensor) -> Tensor:
-        """Where each image has several conditions in a row, they share the first convolution."""
+        """`modulation` may have several rows for each image, which then share the first convolution."""
         parts = modulation[..., None, None].chunk(4, 1)
         hidden = features
         for layer, gain, bias in zip(self.layers, parts[::2], parts[1::2], strict=True):

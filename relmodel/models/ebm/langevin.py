@@ -1,4 +1,4 @@
-"""Langevin dynamics on images in [0, 1]."""
+"""Langevin dynamics on images (batch, 3, side, side) in [0, 1]: the inner loop of the paper's Algorithms 1 to 3."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class Langevin:
     step_limit: float = 1.0  # The most that the gradient may move a pixel in one step.
 
     def step(self, energy: Energy, images: Tensor, rng: RandomGenerator, differentiable: bool = False) -> Tensor:
-        """With `differentiable`, the result carries a gradient to the energy's weights."""
+        """Returns the next images. With `differentiable`, they carry a gradient to the energy's weights."""
         with torch.enable_grad():
             images = images.detach().requires_grad_()
             (gradient,) = torch.autograd.grad(energy(images).sum(), images, create_graph=differentiable)

@@ -1,4 +1,4 @@
-"""Algorithm 1: one step of training."""
+"""The paper's Algorithm 1: one step of contrastive divergence, with a replay buffer, the KL and the entropy term."""
 
 import random
 from typing import NamedTuple
@@ -24,7 +24,7 @@ from relmodel.training.learner import Learner, as_figures
 
 NEIGHBOURS = 100  # Buffer images among which the entropy term looks for the nearest.
 _SCENES_IN_MEAN = 1000
-_BOWL_LENGTHS = 4  # In the restoring term's bowl, a chain ends exp(-4) of the way from a real image.
+_TIME_CONSTANTS = 4  # Under the restoring term's quadratic, a chain ends exp(-4) of the way from a real image.
 
 
 class _Row(NamedTuple):
@@ -38,7 +38,7 @@ class EnergyLearner(Learner):
 
     def __init__(self, settings: EnergySettings, vocabulary: Vocabulary, device: torch.device) -> None:
         super().__init__()
-        self._settings, self._device = settings, device
+        self._settings, self._vocabulary, self._device = settings, vocabulary, device
         self._langevin = Langevin(settings.chains.step_size, settings.chains.noise, settings.chains.step_limit)
         self.network = settings.new_network(vocabulary)
         self.replay = ReplayBuffer(settings.chains.replay_size, settings.image_size)
@@ -55,18 +55,18 @@ class EnergyLearner(Learner):
         return as_figures(self.step(batch, seed))
 
     def step(self, batch: Batch, seed: int) -> dict[str, Tensor]:
-        """Nothing in it waits for the device."""
+        """Returns the figures to log as tensors, so that nothing waits for the device."""
         torch_rng, first = RankGenerator(seed, self._device, self.ranks), self.ranks.index * len(batch.scenes)
         rows = [_Row(scene, random.Random(seed + row)) for row, scene in enumerate(batch.scenes, first + 1)]
         images = self._shifted(batch.images(self._device), rows)
         noisy = (images + self._settings.data_noise * torch_rng.normal(images.shape)).clamp(0, 1)
         clauses = [self.network.encoder.true_term(scene, self._settings.dropout, rng) for scene, rng in rows]
         runs_chains = random.Random(seed).random() < self._settings.chains.share
-        starts = self._starts(torch_rng) if runs_chains else None
+        starts = self._chain_starts(torch_rng) if runs_chains else None
         with parametrize.cached(), fast_precision(self._device):
             terms = self._terms(noisy, rows, clauses, starts, torch_rng)
             if self._settings.loss.restoring:
-                terms["restoring"] = self._restore(images, clauses, torch_rng)
+                terms["restoring"] = self._restoring_term(images, clauses, torch_rng)
         weights = {"contrastive": 1.0, **vars(self._settings.loss)}
         loss = torch.stack([weights[name] * term for name, term in terms.items() if name in weights]).sum()
 
@@ -74,16 +74,16 @@ class EnergyLearner(Learner):
         optimizer.zero_grad()
         loss.backward()
         self.ranks.average_gradients(self.network.parameters())
-        length = torch.nn.utils.clip_grad_norm_(self.network.parameters(), self._settings.gradient_limit)
+        gradient_norm = torch.nn.utils.clip_grad_norm_(self.network.parameters(), self._settings.gradient_limit)
         optimizer.step()
-        return {"loss": loss, "gradient": length, **terms}
+        return {"loss": loss, "gradient": gradient_norm, **terms}
 
     def _terms(
         self, images: Tensor, rows: list[_Row], clauses: list[Term], starts: Tensor | None, torch_rng: RandomGenerator
     ) -> dict[str, Tensor]:
         count, terms = self._settings.chains.count, {}
         if self._settings.loss.ranking:
-            real, terms["ranking"] = self._rank(images, rows, clauses)
+            real, terms["ranking"] = self._ranking_term(images, rows, clauses)
         else:
             real = self.network.given(clauses[:count])(images[:count])
         if starts is None:
@@ -92,44 +92,46 @@ class EnergyLearner(Learner):
         chains = self._langevin.run(
             self.frozen.given(clauses[:count]), starts, self._settings.chains.steps - 1, torch_rng
         )
-        return terms | self._contrast(self.network.given(clauses[:count]), real[:count], chains, torch_rng)
+        return terms | self._contrastive_terms(self.network.given(clauses[:count]), real[:count], chains, torch_rng)
 
-    def _contrast(self, energy: Energy, real: Tensor, chains: Tensor, torch_rng: RandomGenerator) -> dict[str, Tensor]:
-        """The paper's terms, from the energies of real images and from chains that lack their last step."""
+    def _contrastive_terms(
+        self, energy: Energy, real: Tensor, chains: Tensor, torch_rng: RandomGenerator
+    ) -> dict[str, Tensor]:
+        """Returns the paper's loss terms, from real images' energies and from chains that lack their last step."""
         weights, terms = self._settings.loss, {}
         samples = self._langevin.step(energy, chains, torch_rng, differentiable=bool(weights.kl or weights.entropy))
         detached = samples.detach().requires_grad_(bool(weights.kl))
         sampled = energy(detached)
         terms["contrastive"] = losses.contrastive_divergence(real, sampled, weights.squares)
         if weights.kl:
-            terms["kl"] = losses.energy_under_frozen_weights(sampled, detached, samples)
+            terms["kl"] = losses.kl_term(sampled, detached, samples)
         if weights.entropy:
             neighbours = self.replay.draw(NEIGHBOURS, torch_rng)
             terms["entropy"] = losses.negative_entropy(samples, neighbours) * ~self.replay.is_empty
         self.replay.add(samples)
         return terms | {"real_energy": real.mean(), "sample_energy": sampled.mean()}
 
-    def _rank(self, images: Tensor, rows: list[_Row], clauses: list[Term]) -> tuple[Tensor, Tensor]:
-        """The energies of the true clauses, and the ranking term."""
+    def _ranking_term(self, images: Tensor, rows: list[_Row], clauses: list[Term]) -> tuple[Tensor, Tensor]:
+        """Returns the energies (batch,) of the true clauses, and the ranking term."""
         asked, also_true = list[Term](), []
         for (scene, rng), true in zip(rows, clauses, strict=True):
             rivals = self.network.encoder.rivals(true, clauses, rng)
             asked += [true, *rivals]
-            also_true.append([False, *(is_true(rival, scene) for rival in rivals)])
+            also_true.append([False, *(is_true(rival, scene, self._vocabulary) for rival in rivals)])
         energies = self.network.given(asked)(images).view(len(rows), -1)
         return energies[:, 0], losses.ranking(energies, upload(torch.tensor(also_true), self._device))
 
-    def _restore(self, images: Tensor, clauses: list[Term], torch_rng: RandomGenerator) -> Tensor:
+    def _restoring_term(self, images: Tensor, clauses: list[Term], torch_rng: RandomGenerator) -> Tensor:
         chains = self._settings.chains
         real, fresh = images[: chains.count], chains.fresh(chains.count, self.network.mean_image, torch_rng)
-        progress, luck = torch_rng.uniform((2, chains.count, 1, 1, 1))
+        progress, jitter = torch_rng.uniform((2, chains.count, 1, 1, 1))
         # Colour comes later than shape, so that the network has to take it from the clause.
-        pale = torch.lerp(real.mean(1, keepdim=True), real, (2 * luck * progress.sqrt() - 0.5).clamp(0, 1))
+        pale = torch.lerp(real.mean(1, keepdim=True), real, (2 * jitter * progress.sqrt() - 0.5).clamp(0, 1))
         faded = torch.lerp(fresh, pale, progress)
-        slope = _BOWL_LENGTHS / chains.steps / chains.step_size
+        slope = _TIME_CONSTANTS / chains.steps / chains.step_size
         return losses.restoring(self.network.given(clauses[: chains.count]), real, faded, slope)
 
-    def _starts(self, torch_rng: RandomGenerator) -> Tensor:
+    def _chain_starts(self, torch_rng: RandomGenerator) -> Tensor:
         chains = self._settings.chains
         fresh = chains.fresh(chains.count, self.network.mean_image, torch_rng)
         if chains.fresh_share == 1:

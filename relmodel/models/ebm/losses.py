@@ -1,4 +1,4 @@
-"""The terms of the training loss. Each is a mean over the batch."""
+"""The terms of the loss of Algorithm 1, and of two aids. Each returns a scalar, the mean over the batch."""
 
 import torch
 from torch import Tensor
@@ -8,11 +8,11 @@ from relmodel.models.ebm.network import Energy
 
 
 def contrastive_divergence(real: Tensor, sampled: Tensor, squares_weight: float) -> Tensor:
-    """From the energies of data and of samples. Their squares keep both near zero."""
+    """mean E(real) - mean E(sampled), from energies (batch,), plus their squares, which keep both near zero."""
     return real.mean() - sampled.mean() + squares_weight * (real.square().mean() + sampled.square().mean())
 
 
-def energy_under_frozen_weights(energies: Tensor, detached: Tensor, samples: Tensor) -> Tensor:
+def kl_term(energies: Tensor, detached: Tensor, samples: Tensor) -> Tensor:
     """The KL term: the samples' energy, with a gradient that reaches the weights only through `samples`.
 
     `energies` were computed from `detached`, a copy of `samples` that requires a gradient. Their slope there, held
@@ -35,7 +35,7 @@ def ranking(energies: Tensor, also_true: Tensor) -> Tensor:
 
 
 def restoring(energy: Energy, real: Tensor, faded: Tensor, slope: float) -> Tensor:
-    """How far the energy's gradient at `faded` is from that of a bowl around `real`. A flat energy scores 1."""
+    """Score matching toward a quadratic: the relative error of grad E(faded) against `slope` * (faded - real)."""
     faded = faded.detach().requires_grad_()
     (gradient,) = torch.autograd.grad(energy(faded).sum(), faded, create_graph=True)
     wanted = slope * (faded.detach() - real)

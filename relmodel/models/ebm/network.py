@@ -60,7 +60,7 @@ class Tower(nn.Module):
         self, layout: str, condition_width: int, settings: NetworkSettings, normalized: Layer = normalized_layer
     ) -> None:
         super().__init__()
-        inputs, layer = 3 + 2 * settings.coordinates, normalized if settings.normalize else plain_layer
+        inputs, layer = 5 if settings.coordinates else 3, normalized if settings.normalize else plain_layer
         steps = [(name[0], int(name[1:])) for name in layout.split()]
         width, stride = steps[0][1], settings.stem_stride
         border = (stride + 1) // 2  # Every pixel is read equally often, or samples would show a grid.
@@ -104,17 +104,17 @@ class EnergyNetwork(nn.Module):
         self.register_buffer("mean_image", torch.full((3, image_size, image_size), 0.5))
 
     def given(self, clauses: Sequence[Term]) -> Energy:
-        """An energy for each clause. The images take the clauses in equal shares, in one pass."""
+        """Returns a function from images to energies (clauses,). The images take the clauses in equal shares."""
         modulations = self.modulations(clauses)
         return lambda images: self.through(self.towers, self.pyramid(images), modulations)
 
     def modulations(self, clauses: Sequence[Term]) -> list[Tensor]:
-        """Each tower's gains and biases."""
+        """Returns each tower's FiLM gains and biases, (clauses, parameters)."""
         condition = self.encoder(clauses)
         return [tower.get_submodule("modulate")(condition) for tower in self.towers]
 
     def pyramid(self, images: Tensor) -> list[Tensor]:
-        """What each tower sees."""
+        """Returns each tower's input: the images at full size, half size, and so on."""
         if self.settings.input_gain:
             images = self.settings.input_gain * (images - self.mean_image)
         if self.settings.coordinates:

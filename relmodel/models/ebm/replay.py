@@ -1,4 +1,4 @@
-"""Where chains ended, kept for later chains to start from."""
+"""The replay buffer of Algorithm 1: the ends of earlier chains, from which later ones start."""
 
 import torch
 from torch import Tensor, nn
@@ -29,6 +29,6 @@ class ReplayBuffer(nn.Module):
         self.added += len(images)
 
     def draw(self, count: int, rng: RandomGenerator) -> Tensor:
-        """Black ones, while it is empty."""
+        """Returns (count, 3, side, side) in [0, 1]. They are black while the buffer is empty."""
         held = self.added.clamp(1, len(self.images))
         return self.images[(rng.uniform((count,)) * held).long() % held] / 255

@@ -1,4 +1,4 @@
-"""Everything that decides an energy model's run. The defaults are the paper's."""
+"""The settings of `--model ebm`. The defaults are the paper's, and an "aid" is a departure from it."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -39,6 +39,7 @@ class ChainSettings:
         require(self.step_size > 0, "step_size must be above 0.")
 
     def fresh(self, count: int, mean_image: Tensor, rng: RandomGenerator) -> Tensor:
+        """Returns (count, 3, side, side): the starts of chains that do not come from the replay buffer."""
         shape = (count, *mean_image.shape)
         return (
             rng.uniform(shape)

@@ -1,6 +1,6 @@
-"""What the discriminator's pictures go through, each change with a chance that adapts (Karras et al., 2020).
+"""Adaptive discriminator augmentation (ADA; Karras et al., 2020).
 
-There are no flips or turns, which would swap left and right.
+There are no flips or turns, which would change a picture's relations.
 """
 
 import torch
@@ -11,12 +11,12 @@ from relmodel.core.randomness import RandomGenerator
 _MOST_SHIFT = 0.125  # Of the side.
 
 
-def augmented(images: Tensor, chance: float, rng: RandomGenerator) -> Tensor:
-    """Moved by whole pixels, with other brightness, contrast and saturation. Values run from -1 to 1."""
-    if not chance:
+def augmented(images: Tensor, probability: float, rng: RandomGenerator) -> Tensor:
+    """Returns the images with shift, brightness, contrast and saturation each changed with that probability."""
+    if not probability:
         return images
     count, side = len(images), images.shape[-1]
-    moves, brightens, sharpens, saturates = rng.uniform((4, count, 1, 1, 1)) < chance
+    moves, brightens, sharpens, saturates = rng.uniform((4, count, 1, 1, 1)) < probability
     shifts = ((2 * rng.uniform((2, count, 1, 1, 1)) - 1) * _MOST_SHIFT * side * moves).round().long()
     rows, columns = (torch.arange(side, device=images.device) + shifts).clamp(0, side - 1)
     images = images.gather(2, rows.mT.expand_as(images)).gather(3, columns.expand_as(images))

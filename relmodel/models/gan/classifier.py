@@ -49,5 +49,7 @@ class RelationClassifier(nn.Module):
         true = [true_clause(scene, Dropout(), rng) for scene in scenes for _ in range(2)]
         clauses = [each for own in true for each in (own, *rival_clauses(own, true, self._vocabulary, rng))]
         logits = self(images, clauses)
-        holds = [is_true(clause, scenes[index // logits.shape[1]]) for index, clause in enumerate(clauses)]
+        holds = [
+            is_true(clause, scenes[index // logits.shape[1]], self._vocabulary) for index, clause in enumerate(clauses)
+        ]
         return functional.binary_cross_entropy_with_logits(logits.flatten(), logits.new_tensor(holds))

@@ -1,4 +1,4 @@
-"""What a network is told of a description: nothing, a sentence's text features, or a scene graph."""
+"""The condition vector of a description: nothing, a sentence's text features, or a scene graph."""
 
 import random
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ from relmodel.training.clauses import Dropout, true_clause
 
 
 class Condition(nn.Module):
-    """Of the unconditional model."""
+    """The unconditional model's, of width 0. `forward` returns (descriptions, width)."""
 
     width = 0
 

@@ -1,4 +1,4 @@
-"""From a latent code and a condition to a picture, by way of a style for each layer."""
+"""StyleGAN2's mapping network and skip generator."""
 
 import itertools
 from collections.abc import Sequence
@@ -9,48 +9,48 @@ from torch.nn import functional
 
 from relmodel.core.layers import channels_last
 from relmodel.core.randomness import RandomGenerator
-from relmodel.models.gan.layers import GAIN, Dense, ModulatedConvolution, activated, doubled
+from relmodel.models.gan.layers import GAIN, EqualizedLinear, ModulatedConv2d, leaky_relu, upsample
 from relmodel.models.gan.settings import GanSettings
 
-_SLOW_LAYERS, _SLOW_PACE = 4, 0.01  # A deeper mapping network is unstable at the full rate.
+_SHALLOW_LAYERS, _DEEP_LR_MULTIPLIER = 4, 0.01  # A deeper mapping network is unstable at the full rate.
 
 
 class Mapping(nn.Module):
     def __init__(self, width: int, condition_width: int, layers: int) -> None:
         super().__init__()
-        self.embedding = Dense(condition_width, width) if condition_width else None
-        inputs, pace = (
-            [width * (1 + bool(condition_width)), *[width] * (layers - 1)],
-            _SLOW_PACE if layers > _SLOW_LAYERS else 1,
+        self.embedding = EqualizedLinear(condition_width, width) if condition_width else None
+        inputs, lr_multiplier = (
+            [2 * width if condition_width else width, *[width] * (layers - 1)],
+            _DEEP_LR_MULTIPLIER if layers > _SHALLOW_LAYERS else 1,
         )
-        self.layers = nn.ModuleList(Dense(each, width, GAIN, pace=pace) for each in inputs)
+        self.layers = nn.ModuleList(EqualizedLinear(each, width, GAIN, lr_multiplier=lr_multiplier) for each in inputs)
 
     def forward(self, codes: Tensor, conditions: Tensor) -> Tensor:
         parts = [codes, self.embedding(conditions)] if self.embedding else [codes]
         values = torch.cat([functional.rms_norm(each, each.shape[-1:]) for each in parts], -1)
         for layer in self.layers:
-            values = activated(layer(values))
+            values = leaky_relu(layer(values))
         return values
 
 
 class StyledLayer(nn.Module):
     def __init__(self, inputs: int, outputs: int, latent_width: int) -> None:
         super().__init__()
-        self.convolution = ModulatedConvolution(inputs, outputs, 3, latent_width)
+        self.convolution = ModulatedConv2d(inputs, outputs, 3, latent_width)
         self.noise_strength, self.bias = nn.Parameter(torch.zeros(())), nn.Parameter(torch.zeros(outputs, 1, 1))
 
     def forward(self, maps: Tensor, latents: Tensor, noise: Tensor) -> Tensor:
-        return GAIN * activated(self.convolution(maps, latents) + self.bias + self.noise_strength * noise)
+        return GAIN * leaky_relu(self.convolution(maps, latents) + self.bias + self.noise_strength * noise)
 
 
 class Block(nn.Module):
-    """One resolution, with its own share of the picture."""
+    """One resolution. It returns its features, and its toRGB term of the picture."""
 
     def __init__(self, inputs: int | None, width: int, latent_width: int) -> None:
         super().__init__()
         self.layers = nn.ModuleList(StyledLayer(each, width, latent_width) for each in (inputs, width) if each)
         self.colors, self.bias = (
-            ModulatedConvolution(width, 3, 1, latent_width, False),
+            ModulatedConv2d(width, 3, 1, latent_width, False),
             nn.Parameter(torch.zeros(3, 1, 1)),
         )
 
@@ -72,12 +72,12 @@ class Generator(nn.Module):
         return [rng.normal((count, 2, 4 << level, 4 << level)) for level in range(len(self.blocks))]
 
     def styles(self, codes: Tensor, conditions: Tensor) -> Tensor:
-        """(pictures, blocks, latent width)"""
+        """Returns w for each block: (pictures, blocks, latent width)."""
         return self.mapping(codes, conditions)[:, None].expand(-1, len(self.blocks), -1)
 
     def forward(self, styles: Tensor, noises: Sequence[Tensor]) -> Tensor:
-        maps, shares = channels_last(self.start.expand(len(styles), -1, -1, -1)), list[Tensor]()
+        maps, skips = channels_last(self.start.expand(len(styles), -1, -1, -1)), list[Tensor]()
         for block, latents, noise in zip(self.blocks, styles.unbind(1), noises, strict=True):
-            maps, colors = block(doubled(maps) if shares else maps, latents, noise)
-            shares.append(colors + doubled(shares[-1]) if shares else colors)
-        return shares[-1]
+            maps, colors = block(upsample(maps) if skips else maps, latents, noise)
+            skips.append(colors + upsample(skips[-1]) if skips else colors)
+        return skips[-1]

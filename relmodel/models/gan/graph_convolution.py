@@ -8,19 +8,21 @@ from torch.nn import functional
 
 from datagen.core.vocabulary import ATTRIBUTES, Vocabulary
 from datagen.language.description import Description
-from relmodel.models.gan.layers import GAIN, Dense
+from relmodel.models.gan.layers import GAIN, EqualizedLinear
 
 
-def _perceptron(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(Dense(inputs, hidden, GAIN), nn.ReLU(), Dense(hidden, outputs, GAIN), nn.ReLU())
+def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(
+        EqualizedLinear(inputs, hidden, GAIN), nn.ReLU(), EqualizedLinear(hidden, outputs, GAIN), nn.ReLU()
+    )
 
 
 class GraphConvolution(nn.Module):
-    """A triple proposes a vector for each of its three parts. An object takes the mean of those for it."""
+    """An MLP maps each triple to a vector for each of its parts, and an object takes the mean of its vectors."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.propose, self.update = _perceptron(3 * width, 2 * width, 3 * width), _perceptron(width, 2 * width, width)
+        self.propose, self.update = _mlp(3 * width, 2 * width, 3 * width), _mlp(width, 2 * width, width)
 
     def forward(self, objects: Tensor, predicates: Tensor, ends: Tensor) -> tuple[Tensor, Tensor]:
         """`ends` is (2, triples): the subjects and the objects."""
@@ -43,7 +45,7 @@ class GraphEncoder(nn.Module):
         self.layers = nn.ModuleList(GraphConvolution(width) for _ in range(layers))
 
     def forward(self, graphs: Sequence[Description]) -> Tensor:
-        """The sum of each graph's objects, at unit scale."""
+        """Returns (graphs, width): the sum of each graph's object vectors, normalised."""
         words: list[list[int]] = []
         owners, triples, device = [], [], self.predicates.weight.device
         for number, graph in enumerate(graphs):
@@ -57,8 +59,10 @@ class GraphEncoder(nn.Module):
         table = torch.tensor(triples, device=device).T
         objects, predicates = self.attributes(torch.tensor(words, device=device)).sum(1), self.predicates(table[2])
         for layer in self.layers:
-            heard, predicates = layer(objects, predicates, table[:2])
-            objects = objects + 0.5 * heard  # Without this skip, a short run keeps the predicate and loses the objects.
+            messages, predicates = layer(objects, predicates, table[:2])
+            objects = (
+                objects + 0.5 * messages
+            )  # Without this skip, a short run keeps the predicate and loses the objects.
         totals = objects.new_zeros(len(graphs), objects.shape[1]).index_add(
             0, torch.tensor(owners, device=device), objects
         )

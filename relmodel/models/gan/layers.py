@@ -6,28 +6,29 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-GAIN = math.sqrt(2)  # Of a layer that `activated` follows.
+GAIN = math.sqrt(2)  # Of a layer that `leaky_relu` follows.
 
 
-def activated(values: Tensor) -> Tensor:
+def leaky_relu(values: Tensor) -> Tensor:
     return functional.leaky_relu(values, 0.2)
 
 
-class Dense(nn.Module):
-    def __init__(self, inputs: int, outputs: int, gain: float = 1.0, bias: float = 0.0, pace: float = 1.0) -> None:
-        """It learns `pace` times as fast as other layers."""
+class EqualizedLinear(nn.Module):
+    def __init__(
+        self, inputs: int, outputs: int, gain: float = 1.0, bias: float = 0.0, lr_multiplier: float = 1.0
+    ) -> None:
         super().__init__()
         self.weight, self.bias = (
-            nn.Parameter(torch.randn(outputs, inputs) / pace),
-            nn.Parameter(torch.full((outputs,), bias / pace)),
+            nn.Parameter(torch.randn(outputs, inputs) / lr_multiplier),
+            nn.Parameter(torch.full((outputs,), bias / lr_multiplier)),
         )
-        self._scale, self._pace = gain * pace / math.sqrt(inputs), pace
+        self._scale, self._lr_multiplier = gain * lr_multiplier / math.sqrt(inputs), lr_multiplier
 
     def forward(self, values: Tensor) -> Tensor:
-        return functional.linear(values, self._scale * self.weight, self._pace * self.bias)
+        return functional.linear(values, self._scale * self.weight, self._lr_multiplier * self.bias)
 
 
-class Convolution(nn.Module):
+class EqualizedConv2d(nn.Module):
     def __init__(self, inputs: int, outputs: int, side: int, gain: float = GAIN, stride: int = 1) -> None:
         super().__init__()
         self.weight, self.bias = (
@@ -40,13 +41,13 @@ class Convolution(nn.Module):
         return functional.conv2d(maps, self._scale * self.weight, self.bias, self._stride, self._border)
 
 
-class ModulatedConvolution(nn.Module):
-    """Scaling the input and the output gives what each picture's own weights would, with one ordinary convolution."""
+class ModulatedConv2d(nn.Module):
+    """StyleGAN2's modulation and demodulation, as scales on the input and the output of one ordinary convolution."""
 
     def __init__(self, inputs: int, outputs: int, side: int, latent_width: int, demodulates: bool = True) -> None:
         super().__init__()
         self.style, self.weight = (
-            Dense(latent_width, inputs, bias=1.0),
+            EqualizedLinear(latent_width, inputs, bias=1.0),
             nn.Parameter(torch.randn(outputs, inputs, side, side)),
         )
         self._demodulates, self._scale = demodulates, 1 / math.sqrt(inputs * side**2)
@@ -59,6 +60,6 @@ class ModulatedConvolution(nn.Module):
         return maps * (styles.square() @ weight.square().sum((2, 3)).T + 1e-8).rsqrt()[..., None, None]
 
 
-def doubled(maps: Tensor) -> Tensor:
+def upsample(maps: Tensor) -> Tensor:
     """Bilinear, which is the [1, 3, 3, 1] filter."""
     return functional.interpolate(maps, scale_factor=2.0, mode="bilinear")

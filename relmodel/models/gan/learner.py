@@ -63,15 +63,15 @@ class GanLearner(Learner):
         )
         conditions = network.condition(meanings)
         styles = self._mixed_styles(conditions, rng, torch_rng)
-        made = network.generator(styles, network.generator.noises(len(styles), torch_rng))
+        fake = network.generator(styles, network.generator.noises(len(styles), torch_rng))
 
         def told() -> Tensor:
             return self.own_graphs(meanings) if self.own_graphs else conditions
 
-        figures = self._descend(0, self._discriminator_terms(real, made.detach(), told(), torch_rng))
-        figures |= self._descend(1, self._generator_terms(made, styles, told().detach(), torch_rng))
+        figures = self._optimize(0, self._discriminator_terms(real, fake.detach(), told(), torch_rng))
+        figures |= self._optimize(1, self._generator_terms(fake, styles, told().detach(), torch_rng))
         if network.classifier:
-            figures |= self._descend(2, {"classifier": network.classifier.loss(real, batch.scenes, rng)})
+            figures |= self._optimize(2, {"classifier": network.classifier.loss(real, batch.scenes, rng)})
         self.steps_taken += 1
         loss = figures["discriminator"] + figures["generator"]
         return as_figures(figures | {"loss": loss, "augmentation": self.augmentation})
@@ -88,19 +88,19 @@ class GanLearner(Learner):
         return torch.cat([styles()[:, :cut], styles()[:, cut:]], 1)
 
     def _discriminator_terms(
-        self, real: Tensor, made: Tensor, conditions: Tensor, torch_rng: RandomGenerator
+        self, real: Tensor, fake: Tensor, conditions: Tensor, torch_rng: RandomGenerator
     ) -> dict[str, Tensor]:
-        settings, judge = self._settings, self.discriminator
+        settings, discriminator = self._settings, self.discriminator
         is_penalized = bool(settings.r1_weight) and int(self.steps_taken) % settings.r1_every == 0
         real = self._augmented(real, torch_rng).requires_grad_(is_penalized)
-        features = judge.features(real)
-        on_real, on_made = (
-            judge(features, conditions),
-            judge(judge.features(self._augmented(made, torch_rng)), conditions),
+        features = discriminator.features(real)
+        on_real, on_fake = (
+            discriminator(features, conditions),
+            discriminator(discriminator.features(self._augmented(fake, torch_rng)), conditions),
         )
-        terms = {"discriminator": (functional.softplus(-on_real) + functional.softplus(on_made)).mean()}
+        terms = {"discriminator": (functional.softplus(-on_real) + functional.softplus(on_fake)).mean()}
         if settings.mismatch_weight and conditions.numel():
-            on_others = judge(features, conditions.roll(1, 0))
+            on_others = discriminator(features, conditions.roll(1, 0))
             terms["mismatch"] = settings.mismatch_weight * functional.softplus(on_others - on_real).mean()
         if is_penalized:
             terms["r1"] = settings.r1_weight * settings.r1_every * r1(on_real, real)
@@ -109,12 +109,12 @@ class GanLearner(Learner):
         return terms
 
     def _generator_terms(
-        self, made: Tensor, styles: Tensor, conditions: Tensor, torch_rng: RandomGenerator
+        self, fake: Tensor, styles: Tensor, conditions: Tensor, torch_rng: RandomGenerator
     ) -> dict[str, Tensor]:
-        settings, judge, generator = self._settings, self.discriminator, self.network.generator
+        settings, discriminator, generator = self._settings, self.discriminator, self.network.generator
         terms = {
             "generator": functional.softplus(
-                -judge(judge.features(self._augmented(made, torch_rng)), conditions)
+                -discriminator(discriminator.features(self._augmented(fake, torch_rng)), conditions)
             ).mean()
         }
         if settings.path_weight and int(self.steps_taken) % settings.path_every == 0:
@@ -131,7 +131,7 @@ class GanLearner(Learner):
     def _augmented(self, images: Tensor, torch_rng: RandomGenerator) -> Tensor:
         return augmented(images, float(self.augmentation), torch_rng).clone()
 
-    def _descend(self, number: int, terms: dict[str, Tensor]) -> dict[str, Tensor]:
+    def _optimize(self, number: int, terms: dict[str, Tensor]) -> dict[str, Tensor]:
         optimizer = self.optimizers[number]
         optimizer.zero_grad()
         torch.stack(list(terms.values())).sum().backward(inputs=optimizer.param_groups[0]["params"])

@@ -39,39 +39,41 @@ class GanModel(Sampler):
         meaning, pictures = self._possible(description), []
         for first in range(0, len(seeds), _PICTURES_PER_PASS):
             progress(first, len(seeds))
-            images = self._fulfilling(meaning, *self._chance(seeds[first : first + _PICTURES_PER_PASS]))
+            images = self._generated(meaning, *self._latents(seeds[first : first + _PICTURES_PER_PASS]))
             pictures += [resize(picture, self._picture_size) for picture in to_picture(images)]
         return np.stack(pictures)
 
     def edit(self, image: Picture, description: str, seed: int = 0, *, progress: Progress = unwatched) -> np.ndarray:
         """Finds the latent code and the condition that draw the picture best, and keeps the code."""
         require_range("--seed", seed, 0, MAX_SEED)
-        pixels, meaning, (codes, noises) = to_pixels(image), self._possible(description), self._chance([seed])
+        pixels, meaning, (codes, noises) = to_pixels(image), self._possible(description), self._latents([seed])
         wanted = self.network.scaled(to_images([resize(pixels, (self._settings.image_size,) * 2)], self._device))
         conditions = codes.new_zeros(1, self.network.condition.width)
-        codes, _ = self._search([codes, conditions], lambda z, c: _distance(self._drawn(z, c, noises), wanted))
-        return resize(to_picture(self._fulfilling(meaning, codes, noises)[0]), (pixels.shape[1], pixels.shape[0]))
+        codes, _ = self._optimized(
+            [codes, conditions], lambda z, c: _multiscale_error(self._synthesized(z, c, noises), wanted)
+        )
+        return resize(to_picture(self._generated(meaning, codes, noises)[0]), (pixels.shape[1], pixels.shape[0]))
 
-    def _chance(self, seeds: Sequence[int]) -> tuple[Tensor, list[Tensor]]:
+    def _latents(self, seeds: Sequence[int]) -> tuple[Tensor, list[Tensor]]:
         rng = PerSampleGenerator(seeds, self._device)
         return rng.normal((len(seeds), self._settings.latent_width)), self.network.generator.noises(len(seeds), rng)
 
-    def _fulfilling(self, meaning: Description | str, codes: Tensor, noises: list[Tensor]) -> Tensor:
+    def _generated(self, meaning: Description | str, codes: Tensor, noises: list[Tensor]) -> Tensor:
         conditions = self.network.condition([meaning]).expand(len(codes), -1)
         if (classifier := self.network.classifier) and isinstance(meaning, Description):
             clauses = [*dict.fromkeys(meaning.clauses)] * len(codes)
 
-            def doubt(codes: Tensor) -> Tensor:
-                return functional.softplus(-classifier(self._drawn(codes, conditions, noises), clauses)).sum()
+            def classifier_loss(codes: Tensor) -> Tensor:
+                return functional.softplus(-classifier(self._synthesized(codes, conditions, noises), clauses)).sum()
 
-            (codes,) = self._search([codes], doubt)
-        return self.network.unscaled(self._drawn(codes, conditions, noises))
+            (codes,) = self._optimized([codes], classifier_loss)
+        return self.network.unscaled(self._synthesized(codes, conditions, noises))
 
-    def _drawn(self, codes: Tensor, conditions: Tensor, noises: list[Tensor]) -> Tensor:
+    def _synthesized(self, codes: Tensor, conditions: Tensor, noises: list[Tensor]) -> Tensor:
         return self.network.generator(self.network.generator.styles(codes, conditions), noises)
 
     @torch.enable_grad()
-    def _search(self, starts: list[Tensor], loss: Callable[..., Tensor]) -> list[Tensor]:
+    def _optimized(self, starts: list[Tensor], loss: Callable[..., Tensor]) -> list[Tensor]:
         free = [each.clone().requires_grad_() for each in starts]
         optimizer = torch.optim.Adam(free, self._settings.search.rate)
         for _ in range(self._settings.search.steps):
@@ -81,6 +83,6 @@ class GanModel(Sampler):
         return [each.detach() for each in free]
 
 
-def _distance(images: Tensor, wanted: Tensor) -> Tensor:
-    """Also at coarser scales, where an object that is misplaced still overlaps its place."""
+def _multiscale_error(images: Tensor, wanted: Tensor) -> Tensor:
+    """The squared error, also at coarser scales, where an object that is misplaced still overlaps its place."""
     return torch.stack([functional.avg_pool2d(images - wanted, side).square().mean() for side in (1, 2, 4, 8)]).sum()

@@ -1,4 +1,4 @@
-"""All of a baseline that is kept for use."""
+"""The parts of a baseline that sampling needs: the condition, the generator, and any classifier."""
 
 import torch
 from torch import Tensor, nn

@@ -13,7 +13,7 @@ def r1(logits: Tensor, images: Tensor) -> Tensor:
 
 
 def path_lengths(images: Tensor, styles: Tensor, noise: Tensor) -> Tensor:
-    """How far each picture moves, in the direction of `noise`, for a step of its styles (pictures, blocks, width)."""
+    """Returns (pictures,): the norm of J^T `noise`, where J is the Jacobian by the styles (pictures, blocks, width)."""
     moved = (images * noise).sum() / math.sqrt(images.shape[2] * images.shape[3])
     (slopes,) = torch.autograd.grad(moved, styles, create_graph=True)
     return (slopes.square().sum(2).mean(1) + 1e-12).sqrt()

@@ -32,11 +32,9 @@ class GanSettings:
     r1_every: int = 16
     path_weight: float = 2.0
     path_every: int = 4
-    mixing: float = 0.9  # The chance that the layers take their styles from two latent codes.
-    augmentation_target: float = (
-        0.6  # Augmentation grows while the discriminator's mean sign on real pictures is above.
-    )
-    augmentation_images: int = 500_000  # In which its chance can go from 0 to 1.
+    mixing: float = 0.9  # The probability of style mixing.
+    augmentation_target: float = 0.6  # ADA grows while the discriminator's mean sign on real pictures is above this.
+    augmentation_images: int = 500_000  # In which its probability can go from 0 to 1.
     input_gain: float = 0.0  # An aid: above 0, both networks work on this times the difference from the mean picture.
     mismatch_weight: float = 0.0  # An aid: the discriminator also learns to refuse real pictures with another's text.
     search: SearchSettings = SearchSettings()
@@ -46,7 +44,7 @@ class GanSettings:
         for width in (*self.widths, self.latent_width):
             require_range("A width", width, 2, 4096)
         for key in ("mapping_layers", "batch_size", "r1_every", "path_every"):
-            require_range(key, getattr(self, key), 1 + (key == "batch_size"), 4096)
+            require_range(key, getattr(self, key), 2 if key == "batch_size" else 1, 4096)
         for key in ("r1_weight", "path_weight", "input_gain", "mismatch_weight"):
             require_range(key, getattr(self, key), 0, 10_000)
         for key, value in (*(("betas", each) for each in self.betas), ("average_decay", self.average_decay)):

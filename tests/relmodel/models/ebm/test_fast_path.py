@@ -10,7 +10,7 @@ from datagen.core.vocabulary import CLEVR_WORDS
 from relmodel.benchmarks import plain, subjects
 from relmodel.core.randomness import RandomGenerator
 from relmodel.models.ebm import frozen
-from relmodel.models.ebm.augmentation import NUMBERS, Augmentation
+from relmodel.models.ebm.augmentation import DRAWS_PER_IMAGE, Augmentation
 from relmodel.models.ebm.learner import EnergyLearner
 from relmodel.models.ebm.network import EnergyNetwork, NetworkSettings
 from relmodel.models.ebm.settings import EnergySettings
@@ -84,15 +84,42 @@ def test_a_chain_follows_the_weights_and_compiles_into_one_graph(monkeypatch):
         assert len(graphs) == compiled
 
 
+class FailsBackward(torch.autograd.Function):
+    forward = staticmethod(lambda context, energies: energies.clone())
+
+    @staticmethod
+    def backward(context, gradient):
+        raise OSError("No C compiler.\nAnd many more lines.")
+
+
+@pytest.mark.parametrize(
+    "compile",
+    [lambda function, **_: 1 / 0, lambda function, **_: lambda *given: FailsBackward.apply(function(*given))],
+    ids=["forward", "backward"],
+)
+def test_a_failing_compiler_gives_one_warning_and_the_same_chain(monkeypatch, caplog, compile):
+    monkeypatch.setattr(torch, "compile", compile)
+    monkeypatch.setattr(frozen, "can_compile", lambda device: True)
+    monkeypatch.setattr(frozen, "has_bfloat16", lambda device: False)
+    reference = network(NARROW, 32)
+    copy = frozen.FrozenNetwork(reference)
+    copy.compile_at_once()
+    for count in (1, 1, 2):
+        assert max(errors(copy.given(CLAUSES * count), reference, torch.rand(count, 3, 32, 32))) < 1e-3
+    (warning,) = caplog.messages
+    assert warning.startswith("torch.compile failed")
+    assert "\n" not in warning
+
+
 def test_the_batched_augmentation_is_torchvisions():
     images, settings = torch.rand(40, 3, 20, 20), Augmentation()
-    numbers = RandomGenerator(0, CPU).uniform((40, NUMBERS)).tolist()
+    numbers = RandomGenerator(0, CPU).uniform((40, DRAWS_PER_IMAGE)).tolist()
     wanted = torch.stack([plain.augmented(image, settings, own) for image, own in zip(images, numbers, strict=True)])
     torch.testing.assert_close(settings(images, RandomGenerator(0, CPU)), wanted, atol=2e-4, rtol=0)
 
 
-@pytest.mark.parametrize("preset", ["tiny", "cpu"])
-def test_a_training_step_never_reads_a_value_back(monkeypatch, preset):
+@pytest.mark.parametrize("aids", [{}, {"shift": 2, "data_noise": 0.02, "loss": {"ranking": 5.0, "restoring": 5.0}}])
+def test_a_training_step_never_reads_a_value_back(monkeypatch, aids):
     """Each of these operations would make the host wait for a GPU."""
     called = set()
 
@@ -101,7 +128,7 @@ def test_a_training_step_never_reads_a_value_back(monkeypatch, preset):
             called.add(func.overloadpacket.__name__)
             return func(*args, **kwargs or {})
 
-    settings = resolve(EnergySettings, "ebm", preset, "clevr", {}).settings
+    settings = resolve(EnergySettings, "ebm", "tiny", "clevr", aids).settings
     settings = replace(settings, chains=replace(settings.chains, share=1.0, steps=2))
     learner = EnergyLearner(settings, CLEVR_WORDS, CPU)
     batch = subjects.noise_batch(settings.batch_size, settings.image_size)

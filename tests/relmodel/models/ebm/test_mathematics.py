@@ -66,7 +66,7 @@ def test_the_kl_term_reaches_the_weights_through_the_last_step_alone():
     energy = gaussian(mean, 1.0)
     samples = Langevin(0.25, 0.0).step(energy, torch.tensor([[0.9]]), rng(), differentiable=True)
     detached = samples.detach().requires_grad_()
-    term = losses.energy_under_frozen_weights(energy(detached), detached, samples)
+    term = losses.kl_term(energy(detached), detached, samples)
     term.backward()
     # The step leads to 0.8, where the slope is 0.3, and it moves by 0.25 for each unit of the mean.
     assert term.item() == pytest.approx(0.3**2 / 2)

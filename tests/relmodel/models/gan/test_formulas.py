@@ -10,7 +10,7 @@ from relmodel.core.randomness import RandomGenerator
 from relmodel.models.gan.augmentation import augmented
 from relmodel.models.gan.discriminator import minibatch_deviation
 from relmodel.models.gan.graph_convolution import GraphConvolution, GraphEncoder
-from relmodel.models.gan.layers import ModulatedConvolution
+from relmodel.models.gan.layers import ModulatedConv2d
 from relmodel.models.gan.penalties import path_lengths, r1
 
 
@@ -21,7 +21,7 @@ def seeded():
 
 @pytest.mark.parametrize("demodulates", [False, True])
 def test_modulation_gives_each_picture_weights_of_its_own(demodulates):
-    layer, maps, latents = ModulatedConvolution(4, 5, 3, 6, demodulates), torch.randn(3, 4, 7, 7), torch.randn(3, 6)
+    layer, maps, latents = ModulatedConv2d(4, 5, 3, 6, demodulates), torch.randn(3, 4, 7, 7), torch.randn(3, 6)
     for own, style, said in zip(maps, layer.style(latents), layer(maps, latents), strict=True):
         weight = layer.weight / math.sqrt(4 * 9) * style[None, :, None, None]
         if demodulates:
