@@ -6,6 +6,7 @@ from datagen.core.lazy import lazy_names
 
 if TYPE_CHECKING:
     from relmodel.api.ask import ask
+    from relmodel.api.bench import bench
     from relmodel.api.edit import edit
     from relmodel.api.evaluate import evaluate, write_prompts
     from relmodel.api.generate import generate
@@ -28,6 +29,7 @@ __all__ = [
     "Sampler",
     "TrainedModel",
     "ask",
+    "bench",
     "edit",
     "evaluate",
     "generate",
@@ -48,6 +50,7 @@ __getattr__ = lazy_names(
         "Sampler": "core.sampler:Sampler",
         "TrainedModel": "core.model:TrainedModel",
         "ask": "api.ask:ask",
+        "bench": "api.bench:bench",
         "edit": "api.edit:edit",
         "evaluate": "api.evaluate:evaluate",
         "generate": "api.generate:generate",

@@ -7,7 +7,7 @@ import click
 
 from datagen.store.dataset import open_dataset
 from relmodel.api.registry import model_spec
-from relmodel.benchmarks.timing import survey
+from relmodel.benchmarks.timing import profile
 from relmodel.core.devices import choose_device
 from relmodel.training import presets
 from relmodel.training.batches import Batches
@@ -31,11 +31,11 @@ def main(data: Path) -> None:
         )
         course = resolve({})
         whole, size = course.settings.batch_size, _SMALL_BATCHES.get((model, preset), course.settings.batch_size)
-        chains = {"chains": {"share": 1.0, "count": min(size, course.settings.chains.count)}} if model == "ebm" else {}
+        chains = {"chains": {"count": size}} if (model, preset) == ("ebm", "paper") else {}
         settings = kind.fitted(resolve({"batch_size": size, **chains}).settings, corpus)
         learner = kind.learner(settings, corpus.vocabulary, device)
         learner.prepare(batches := Batches(corpus, settings.image_size, 0, learner.reads_masks))
-        step = survey(partial(learner.learn, batches.take(0, size), 0), device)
+        step = profile(partial(learner.learn, batches.take(0, size), 0), device)
         weights, scale = sum(each.numel() for each in learner.network.parameters()), whole / size
         figures = (
             f"{weights / 1e6:.1f} | {step.operations * scale / 1e9:,.0f} | {(step.peak_bytes or 0) * scale / 1e6:,.0f}"

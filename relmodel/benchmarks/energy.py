@@ -1,4 +1,4 @@
-"""The paper's model, our way and the release's."""
+"""A Langevin step and a training step of the `paper` preset, beside the way that the authors' release runs them."""
 
 from dataclasses import replace
 
@@ -6,7 +6,7 @@ import torch
 
 from datagen.core.vocabulary import CLEVR_WORDS
 from relmodel.benchmarks import plain, subjects
-from relmodel.benchmarks.timing import Row, Stopwatch, Work
+from relmodel.benchmarks.timing import Row, Timer, Workload
 from relmodel.core.randomness import RandomGenerator
 from relmodel.models.ebm.frozen import FrozenNetwork
 from relmodel.models.ebm.langevin import Langevin
@@ -19,38 +19,40 @@ _GPU_CHAINS, _GPU_STEPS = 10, 10
 _CPU_SIDE, _CPU_BATCH = 32, 2  # Of a training step. At full size one takes minutes.
 
 
-def bench_langevin(watch: Stopwatch) -> list[Row]:
-    """On the CPU, of one chain."""
-    settings, device, clauses = subjects.paper_settings(), watch.device, subjects.clauses(_RELATIONS)
+def bench_langevin(timer: Timer) -> list[Row]:
+    """Times a step with three relations: of ten chains on a GPU, and of one on the CPU."""
+    settings, device, clauses = subjects.paper_settings(), timer.device, subjects.clauses(_RELATIONS)
     count, steps = (1, 1) if device.type == "cpu" else (_GPU_CHAINS, _GPU_STEPS)
     network, rng = settings.new_network(CLEVR_WORDS).to(device).eval(), RandomGenerator(0, device)
     frozen, starts = FrozenNetwork(network), settings.chains.fresh(count, network.mean_image, rng)
     frozen.compile_at_once()
     energy, langevin = frozen.given(clauses * count), _langevin(settings, _RELATIONS)
-    ours = Work(lambda: langevin.run(energy, starts, steps, rng), steps)
-    baseline = Work(lambda: langevin.run(plain.summed(network, clauses), starts, steps, rng), steps)
+    ours = Workload(lambda: langevin.run(energy, starts, steps, rng), steps)
+    baseline = Workload(lambda: langevin.run(plain.summed(network, clauses), starts, steps, rng), steps)
     facts = {"relations": _RELATIONS, "batch_size": count, "image_size": settings.image_size}
-    return [watch.race("langevin", "s/step", ours, baseline) | facts]
+    return [timer.compare("langevin", "s/step", ours, baseline) | facts]
 
 
-def bench_train(watch: Stopwatch) -> list[Row]:
+def bench_train(timer: Timer) -> list[Row]:
     settings = subjects.paper_settings()
-    if watch.device.type == "cpu":
+    if timer.device.type == "cpu":
         chains = replace(settings.chains, count=_CPU_BATCH)
         settings = replace(settings, image_size=_CPU_SIDE, batch_size=_CPU_BATCH, chains=chains)
     batch = subjects.noise_batch(settings.batch_size, settings.image_size)
-    ours, baseline = (kind(settings, CLEVR_WORDS, watch.device) for kind in (EnergyLearner, plain.PlainLearner))
+    ours, baseline = (kind(settings, CLEVR_WORDS, timer.device) for kind in (EnergyLearner, plain.PlainLearner))
     assert isinstance(ours, EnergyLearner)
     ours.frozen.compile_at_once()
-    row = watch.race("train", "s/step", Work(lambda: ours.learn(batch, 0)), Work(lambda: baseline.learn(batch, 0)))
+    row = timer.compare(
+        "train", "s/step", Workload(lambda: ours.learn(batch, 0)), Workload(lambda: baseline.learn(batch, 0))
+    )
     return [row | {"batch_size": settings.batch_size, "image_size": settings.image_size}]
 
 
-def plain_picture(settings: EnergySettings, network: EnergyNetwork, relations: int) -> Work:
-    """One step of one picture, of the few hundred that it takes."""
+def plain_picture(settings: EnergySettings, network: EnergyNetwork, relations: int) -> Workload:
+    """Returns one Langevin step of the baseline, with its share of the steps that a picture takes."""
     rng, energy = RandomGenerator(0, network.mean_image.device), plain.summed(network, subjects.clauses(relations))
     start, langevin = torch.rand_like(network.mean_image)[None], _langevin(settings, relations)
-    return Work(lambda: langevin.step(energy, start, rng), 1 / settings.sampling.steps)
+    return Workload(lambda: langevin.step(energy, start, rng), 1 / settings.sampling.steps)
 
 
 def _langevin(settings: EnergySettings, relations: int) -> Langevin:

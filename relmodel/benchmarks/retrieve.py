@@ -8,15 +8,15 @@ import torch
 from datagen.core.vocabulary import CLEVR_WORDS
 from datagen.language.description import Description, DescriptionText
 from datagen.language.parser import parse
-from relmodel.api.load import load
 from relmodel.benchmarks import plain, subjects
-from relmodel.benchmarks.timing import Row, Stopwatch, Work
+from relmodel.benchmarks.timing import Row, Timer, Workload
+from relmodel.core.model import Model
 from relmodel.models.ebm.model import EnergyModel
 
 _RELATIONS = 3
 
 
-def bench_retrieve(watch: Stopwatch) -> list[Row]:
+def bench_retrieve(timer: Timer, grounded: Model) -> list[Row]:
     """One candidate of the baseline is timed in each turn, and scaled up."""
     paper, true = subjects.paper_settings(), parse(subjects.description(_RELATIONS), CLEVR_WORDS)
     candidates = [
@@ -28,12 +28,12 @@ def bench_retrieve(watch: Stopwatch) -> list[Row]:
         )
         for names in itertools.product(CLEVR_WORDS.predicates, repeat=_RELATIONS)
     ]
-    batch, ebm = subjects.noise_batch(1, paper.image_size), EnergyModel(paper, CLEVR_WORDS, (1, 1), watch.device)
-    one_candidate = torch.no_grad()(partial(plain.summed(ebm.network, true.clauses), batch.images(watch.device)))
-    baseline = Work(one_candidate, 1 / len(candidates))
-    models = {"grounded": load(subjects.SHIPPED_RUN, watch.device.type), "ebm": ebm}
-    works = {
-        f"retrieve {name}": (Work(partial(model.retrieve, batch.pictures[0], candidates)), baseline)
+    batch, ebm = subjects.noise_batch(1, paper.image_size), EnergyModel(paper, CLEVR_WORDS, (1, 1), timer.device)
+    one_candidate = torch.no_grad()(partial(plain.summed(ebm.network, true.clauses), batch.images(timer.device)))
+    baseline = Workload(one_candidate, 1 / len(candidates))
+    models = {"grounded": grounded, "ebm": ebm}
+    workloads = {
+        f"retrieve {name}": (Workload(partial(model.retrieve, batch.pictures[0], candidates)), baseline)
         for name, model in models.items()
     }
-    return [row | {"candidates": len(candidates)} for row in watch.races("s/picture", works, in_float32=True)]
+    return [row | {"candidates": len(candidates)} for row in timer.compare_all("s/picture", workloads, in_float32=True)]

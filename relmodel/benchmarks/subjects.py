@@ -7,12 +7,10 @@ from datagen.core.vocabulary import CLEVR_WORDS
 from datagen.language.description import Clause
 from datagen.language.parser import parse
 from datagen.store.rows import Labels
-from relmodel.core.run_folder import PRETRAINED
 from relmodel.models.ebm.settings import EnergySettings
 from relmodel.training import presets
 from relmodel.training.batches import Batch
 
-SHIPPED_RUN = f"{PRETRAINED}clevr"
 _RELATIONS = (
     "a red cube left of a blue sphere",
     "the blue sphere behind a green cylinder",
@@ -39,7 +37,6 @@ def paper_settings() -> EnergySettings:
 
 def noise_batch(count: int, side: int) -> Batch:
     objects = (SceneObject("cube", color="red"), SceneObject("sphere", color="blue"))
-    scene = Labels(
-        id=0, name="", width=side, height=side, objects=objects, relations=(Relation(0, "left", 1),), caption=""
-    )
+    relations = (Relation(0, CLEVR_WORDS.predicates[0], 1),)
+    scene = Labels(id=0, name="", width=side, height=side, objects=objects, relations=relations, caption="")
     return Batch(list(np.random.default_rng(0).integers(0, 256, (count, side, side, 3), np.uint8)), [scene] * count)

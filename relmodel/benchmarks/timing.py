@@ -21,40 +21,40 @@ _CPU_MATRIX_SIDE, _GPU_MATRIX_SIDE = 1536, 8192
 _WARM_UPS = {"cuda": 3}  # A compiled graph is recorded on its second call, and replayed from its third.
 
 
-class Work(NamedTuple):
+class Workload(NamedTuple):
     run: Callable[[], object]
     share: float = 1.0  # Of the unit that is reported, which one run does. Below 1, the time is scaled up.
 
 
-class Survey(NamedTuple):
+class Profile(NamedTuple):
     operations: float
     peak_bytes: int | None
 
 
 @dataclass(frozen=True)
-class Stopwatch:
+class Timer:
     turns: int
     device: torch.device
     progress: Progress
 
-    def race(self, name: str, unit: str, ours: Work, baseline: Work, in_float32: bool = False) -> Row:
-        return self.races(unit, {name: (ours, baseline)}, in_float32)[0]
+    def compare(self, name: str, unit: str, ours: Workload, baseline: Workload, in_float32: bool = False) -> Row:
+        return self.compare_all(unit, {name: (ours, baseline)}, in_float32)[0]
 
-    def races(self, unit: str, rows: dict[str, tuple[Work, Work]], in_float32: bool = False) -> list[Row]:
-        """All take turns, so that a change in the machine's speed meets them alike. Times are medians."""
-        works = list(dict.fromkeys(itertools.chain(*rows.values())))
-        surveys = {work: survey(work.run, self.device) for work in works}
+    def compare_all(self, unit: str, rows: dict[str, tuple[Workload, Workload]], in_float32: bool = False) -> list[Row]:
+        """Returns a row of medians for each pair. All take turns, so that a change of speed meets them alike."""
+        workloads = list(dict.fromkeys(itertools.chain(*rows.values())))
+        profiles = {work: profile(work.run, self.device) for work in workloads}
         warm_ups, turns = _WARM_UPS.get(self.device.type, 1), []
         for turn in range(warm_ups + self.turns):
             self.progress(turn, warm_ups + self.turns)
-            turns.append({work: seconds(work.run, self.device) / work.share for work in works})
+            turns.append({work: seconds(work.run, self.device) / work.share for work in workloads})
         results = []
         for name, (ours, baseline) in rows.items():
             own, theirs = ([turn[work] for turn in turns[warm_ups:]] for work in (ours, baseline))
-            rate = surveys[ours].operations / ours.share / statistics.median(own)
+            rate = profiles[ours].operations / ours.share / statistics.median(own)
             results.append(
                 {"name": name, "unit": unit, **_compared(own, theirs)}
-                | {"memory": surveys[ours].peak_bytes, "baseline_memory": surveys[baseline].peak_bytes}
+                | {"memory": profiles[ours].peak_bytes, "baseline_memory": profiles[baseline].peak_bytes}
                 | {"flops": rate, "peak_flops": _peak_rate(self.device, in_float32)}
                 | {"n": self.turns, "device": describe(self.device, in_float32), "threads": torch.get_num_threads()}
             )
@@ -82,20 +82,20 @@ def seconds(run: Callable[[], object], device: torch.device) -> float:
     return time.perf_counter() - started
 
 
-def survey(run: Callable[[], object], device: torch.device) -> Survey:
-    """The operations in matrix products and convolutions, and the most that tensors take beyond those already there."""
+def profile(run: Callable[[], object], device: torch.device) -> Profile:
+    """Returns the FLOPs of matrix products and convolutions, and the peak bytes of the tensors that `run` makes."""
     with torch.compiler.set_stance("force_eager"):
-        counter = _Counter()
+        counter = _FlopCounter()
 
         def counted() -> None:
             with counter:
                 run()
 
         peak = _peak_bytes(counted, device)
-    return Survey(counter.operations, peak)
+    return Profile(counter.operations, peak)
 
 
-class _Counter(TorchDispatchMode):
+class _FlopCounter(TorchDispatchMode):
     """PyTorch's own counter hooks into modules, which `autograd.grad` does not allow."""
 
     operations = 0
@@ -117,10 +117,10 @@ def _peak_bytes(run: Callable[[], None], device: torch.device) -> int | None:
         run()
         return None
     os.environ.setdefault("KINETO_LOG_LEVEL", "6")  # The profiler would print its stages.
-    with torch.autograd.profiler.profile(profile_memory=True) as profile:
+    with torch.autograd.profiler.profile(profile_memory=True) as profiler:
         run()
-    assert profile.kineto_results
-    changes = sorted((e.start_ns(), e.nbytes()) for e in profile.kineto_results.events() if e.name() == "[memory]")
+    assert profiler.kineto_results
+    changes = sorted((e.start_ns(), e.nbytes()) for e in profiler.kineto_results.events() if e.name() == "[memory]")
     return max(itertools.accumulate((size for _, size in changes), initial=0))
 
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from relmodel.benchmarks.timing import Row, Stopwatch, Work
+from relmodel.benchmarks.timing import Row, Timer, Workload
 from relmodel.core.randomness import RandomGenerator
 from relmodel.models.vctree.recursion import recursive
 from relmodel.models.vctree.tree_lstm import Bidirectional, Levels
@@ -13,15 +13,16 @@ _SCENES, _OBJECTS = 64, 10
 _WIDTHS = {"cpu": 128, "paper": 512}  # By preset.
 
 
-def bench_treelstm(watch: Stopwatch) -> list[Row]:
+def bench_treelstm(timer: Timer) -> list[Row]:
     """Forward and backward."""
     return [
-        watch.race(f"treelstm {preset}", "s/batch", *_works(width, watch.device), in_float32=True) | {"width": width}
+        timer.compare(f"treelstm {preset}", "s/batch", *_workloads(width, timer.device), in_float32=True)
+        | {"width": width}
         for preset, width in _WIDTHS.items()
     ]
 
 
-def _works(width: int, device: torch.device) -> tuple[Work, Work]:
+def _workloads(width: int, device: torch.device) -> tuple[Workload, Workload]:
     rng, present = RandomGenerator(0, device), torch.ones(_SCENES, _OBJECTS, dtype=torch.bool, device=device)
     scores = rng.uniform((_SCENES, _OBJECTS, _OBJECTS))
     forest = binary(grow(scores + scores.mT, present), present)
@@ -31,6 +32,6 @@ def _works(width: int, device: torch.device) -> tuple[Work, Work]:
         torch.autograd.grad(outputs.square().sum(), list(lstm.parameters()))
 
     return (
-        Work(lambda: differentiate(lstm(inputs, Levels.of(forest, device)))),
-        Work(lambda: differentiate(recursive(lstm, inputs, forest))),
+        Workload(lambda: differentiate(lstm(inputs, Levels.of(forest, device)))),
+        Workload(lambda: differentiate(recursive(lstm, inputs, forest))),
     )

@@ -4,6 +4,8 @@ from dataclasses import replace
 import pytest
 import torch
 
+import relmodel
+from datagen import RelcError
 from relmodel.benchmarks import subjects, timing
 from relmodel.models.ebm.settings import EnergySettings
 from relmodel.training import presets
@@ -24,15 +26,15 @@ def in_miniature(monkeypatch):
 def test_work_takes_turns_after_a_warm_up_and_is_scaled(monkeypatch):
     order, times = [], itertools.chain([100, 100, 1, 4, 2, 6, 9, 18], itertools.repeat(1))
     monkeypatch.setattr(timing, "seconds", lambda run, device: (run(), next(times))[1])
-    ours, baseline = timing.Work(lambda: order.append("a")), timing.Work(lambda: order.append("b"), share=0.1)
-    row = timing.Stopwatch(3, CPU, lambda *_: None).race("x", "s", ours, baseline)
+    ours, baseline = timing.Workload(lambda: order.append("a")), timing.Workload(lambda: order.append("b"), share=0.1)
+    row = timing.Timer(3, CPU, lambda *_: None).compare("x", "s", ours, baseline)
     assert "".join(order) == "ab" * 5
     assert [row[key] for key in ("ours", "baseline", "speedup", "speedup_low", "speedup_high")] == [2, 60, 30, 20, 40]
 
 
 def test_operations_and_memory_are_counted():
     left, right = torch.ones(100, 20), torch.ones(20, 300)
-    assert timing.survey(lambda: [(left @ right).shape for _ in range(3)], CPU) == (
+    assert timing.profile(lambda: [(left @ right).shape for _ in range(3)], CPU) == (
         3 * 2 * 100 * 20 * 300,
         4 * 100 * 300,
     )
@@ -56,3 +58,10 @@ def test_a_benchmark_reports_time_memory_and_arithmetic(name):
 
 def test_the_table_has_them_too():
     assert "GFLOP/s, of peak" in relc("bench", "langevin", "--n", 1, "--device", "cpu").stdout
+
+
+def test_the_function_gives_the_commands_rows():
+    (row,) = relmodel.bench("langevin", 1, "cpu")
+    assert row.keys() == relc_json("bench", "langevin", "--n", 1, "--device", "cpu")["results"][0].keys()
+    with pytest.raises(RelcError, match="Did you mean 'langevin'"):
+        relmodel.bench("langevn")

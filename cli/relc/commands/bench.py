@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+import relmodel
 from datagen.core.errors import require_range
 from datagen.core.progress import Progress
 from relc import options
@@ -57,7 +58,8 @@ def command(name: str | None, n: int, device: str, as_json: bool) -> None:
     results = []
     for each in [name] if name else _NAMES:
         with watching(f"Timing {each}") as progress:
-            results += (rows := _datagen(n, progress) if each == "datagen" else _network(each, n, device, progress))
+            rows = _datagen(n, progress) if each == "datagen" else relmodel.bench(each, n, device, progress=progress)
+        results += rows
         if rows and not as_json:
             shown = {title: show for title, (key, show) in _COLUMNS.items() if rows[0].get(key) is not None}
             print_table(list(shown), [[show(row) for show in shown.values()] for row in rows])
@@ -72,22 +74,3 @@ def _datagen(n: int, progress: Progress) -> list[_Row]:
     from datagen.benchmark import bench_datagen
 
     return bench_datagen(n, progress)
-
-
-def _network(name: str, n: int, device: str, progress: Progress) -> list[_Row]:
-    from relmodel.benchmarks import energy, generate, retrieve, treelstm
-    from relmodel.benchmarks.timing import Stopwatch
-    from relmodel.core.devices import choose_device
-
-    benchmark = {
-        "langevin": energy.bench_langevin,
-        "train": energy.bench_train,
-        "generate": generate.bench_generate,
-        "retrieve": retrieve.bench_retrieve,
-        "treelstm": treelstm.bench_treelstm,
-    }[name]
-    rows = benchmark(Stopwatch(n, choose_device(device), progress))
-    note(f"{name} ran on {rows[0]['device']}. The range is that of single turns.")
-    if name in ("generate", "retrieve"):
-        note("Only a part of the baseline is timed, and scaled up.")
-    return rows
