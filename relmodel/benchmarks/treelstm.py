@@ -6,8 +6,8 @@ from torch import Tensor
 from relmodel.benchmarks.timing import Row, Timer, Workload
 from relmodel.core.randomness import RandomGenerator
 from relmodel.models.vctree.recursion import recursive
-from relmodel.models.vctree.tree_lstm import Bidirectional, Levels
-from relmodel.models.vctree.trees import binary, grow
+from relmodel.models.vctree.tree_lstm import BiTreeLSTM, Levels
+from relmodel.models.vctree.trees import left_child_right_sibling, prim
 
 _SCENES, _OBJECTS = 64, 10
 _WIDTHS = {"cpu": 128, "paper": 512}  # By preset.
@@ -25,8 +25,8 @@ def bench_treelstm(timer: Timer) -> list[Row]:
 def _workloads(width: int, device: torch.device) -> tuple[Workload, Workload]:
     rng, present = RandomGenerator(0, device), torch.ones(_SCENES, _OBJECTS, dtype=torch.bool, device=device)
     scores = rng.uniform((_SCENES, _OBJECTS, _OBJECTS))
-    forest = binary(grow(scores + scores.mT, present), present)
-    lstm, inputs = Bidirectional(width, width, True, True).to(device), rng.normal((_SCENES * _OBJECTS, width))
+    forest = left_child_right_sibling(prim(scores + scores.mT, present), present)
+    lstm, inputs = BiTreeLSTM(width, width, True, True).to(device), rng.normal((_SCENES * _OBJECTS, width))
 
     def differentiate(outputs: Tensor) -> None:
         torch.autograd.grad(outputs.square().sum(), list(lstm.parameters()))

@@ -1,8 +1,6 @@
-"""The classifier judge, of the paper's protocol: does one relation hold in this picture?"""
+"""The classifier judge, as in Liu et al. (2021): does one relation hold in this picture?"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import torch
@@ -11,21 +9,15 @@ from torch.nn import functional
 
 from datagen.core.vocabulary import ATTRIBUTES, Vocabulary
 from datagen.language.description import Clause, Description, Phrase
+from relmodel.judges.backbone import STRIDE, Backbone, cell_centers
 from relmodel.judges.judge import Judge
-from relmodel.judges.training import JudgeSettings
-from relmodel.judges.trunk import STRIDE, Trunk, cell_centers
+from relmodel.judges.settings import JudgeSettings
 
-_LOOK_WIDTH, _HIDDEN_WIDTH = 16, 128
-
-
-@dataclass(frozen=True, kw_only=True)
-class ClassifierSettings(JudgeSettings):
-    # "paper": false relations come only from other pictures, and can mostly be told by their attributes alone.
-    negatives: Literal["hard", "paper"] = "hard"
+_FEATURE_WIDTH, _HIDDEN_WIDTH = 16, 128
 
 
 class ClassifierNetwork(nn.Module):
-    """Looks for each of a clause's objects, and compares the two places. It learns from yes and no alone."""
+    """Attends to each of a clause's two objects, and an MLP compares them. It trains on yes and no alone."""
 
     def __init__(self, settings: JudgeSettings, vocabulary: Vocabulary) -> None:
         super().__init__()
@@ -33,10 +25,10 @@ class ClassifierNetwork(nn.Module):
         self._words: dict[tuple[str, str | None], int] = {word: code for code, word in enumerate(words)}
         self._counts = [len(vocabulary.values(name)) for name in ATTRIBUTES]
         self._predicates = {word: code for code, word in enumerate((*vocabulary.predicates, None))}
-        self.trunk = Trunk(settings.width)
-        self.head = nn.Linear(settings.width, 1 + _LOOK_WIDTH + len(words))
+        self.trunk = Backbone(settings.width)
+        self.head = nn.Linear(settings.width, 1 + _FEATURE_WIDTH + len(words))
         self.compare = nn.Sequential(
-            nn.Linear(3 * (_LOOK_WIDTH + 2), _HIDDEN_WIDTH),
+            nn.Linear(3 * (_FEATURE_WIDTH + 2), _HIDDEN_WIDTH),
             nn.SiLU(),
             nn.Linear(_HIDDEN_WIDTH, _HIDDEN_WIDTH),
             nn.SiLU(),
@@ -44,19 +36,19 @@ class ClassifierNetwork(nn.Module):
         )
 
     def forward(self, images: Tensor, clauses: Sequence[Sequence[Clause]]) -> Tensor:
-        """(images, clauses): the log of the chance that each holds. Every image has equally many clauses."""
+        """(images, clauses): the log probability that each holds. Every image has equally many clauses."""
         features, device = self.trunk(images), images.device
         with torch.autocast(device.type, enabled=False):
-            presence, looks, *logits = self.head(features.float()).split([1, _LOOK_WIDTH, *self._counts], -1)
+            presence, cell_features, *logits = self.head(features.float()).split([1, _FEATURE_WIDTH, *self._counts], -1)
             places = 8 * (cell_centers(images.shape[-1] // STRIDE, device) - 0.5)
-            looks = torch.cat([looks, places.expand(len(images), -1, -1)], -1)
+            cell_features = torch.cat([cell_features, places.expand(len(images), -1, -1)], -1)
             word_scores = torch.cat([values.log_softmax(-1) for values in logits], -1)
 
             stated, ends = self._phrases(clauses, device)
             fits = (stated @ word_scores.mT + presence.mT - 3).clamp(min=-60)  # (images, phrases, cells)
             rows = torch.arange(len(images), device=device)[:, None, None]
             found = functional.logsigmoid(fits.logsumexp(-1) + stated.sum(-1))[rows, ends]
-            subject, other = (fits.softmax(-1) @ looks)[rows, ends].unbind(2)
+            subject, other = (fits.softmax(-1) @ cell_features)[rows, ends].unbind(2)
 
             codes = torch.tensor(
                 [[[self._predicates[each.predicate]] for each in row] for row in clauses], device=device
@@ -68,7 +60,7 @@ class ClassifierNetwork(nn.Module):
             return found[..., 0] + is_pair * (found[..., 1] + functional.logsigmoid(relation))
 
     def _phrases(self, clauses: Sequence[Sequence[Clause]], device: torch.device) -> tuple[Tensor, Tensor]:
-        """Which words each distinct phrase of an image states, and which two phrases each clause has."""
+        """The words of each distinct phrase (images, phrases, words), and each clause's two (images, clauses, 2)."""
         tables: list[dict[Phrase, int]] = [{} for _ in clauses]
         ends = [
             [[table.setdefault(end, len(table)) for end in (each.subject, each.object or each.subject)] for each in row]
@@ -88,9 +80,9 @@ class Classifier(Judge):
     def passes(self, pictures: Sequence[np.ndarray], descriptions: Sequence[Description]) -> list[bool]:
         """Whether each picture passes every statement of its description."""
         verdicts = []
-        for part, images in self._passes(pictures):
+        for part, images in self._batches(pictures):
             rows = [description.clauses for description in descriptions[part]]
             longest = max(map(len, rows))
-            chances = self.network(images, [(row * longest)[:longest] for row in rows]).exp()
-            verdicts += (chances > 0.5).all(1).tolist()
+            probabilities = self.network(images, [(row * longest)[:longest] for row in rows]).exp()
+            verdicts += (probabilities > 0.5).all(1).tolist()
         return verdicts

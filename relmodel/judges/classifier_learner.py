@@ -1,6 +1,8 @@
-"""Teaches the classifier with true and false statements about each picture."""
+"""Trains the classifier on true and false clauses about each picture."""
 
+import itertools
 import random
+from collections.abc import Mapping
 
 import torch
 from torch import Tensor
@@ -8,13 +10,14 @@ from torch import Tensor
 from datagen.core.vocabulary import Vocabulary
 from datagen.language.description import Clause, Phrase
 from datagen.store.rows import Labels
-from relmodel.judges.classifier import ClassifierNetwork, ClassifierSettings
-from relmodel.judges.distortion import Distorted
-from relmodel.judges.training import JudgeLearner
-from relmodel.training.clauses import changed_phrase, flipped_clause
+from relmodel.core.flipping import flipped_clause
+from relmodel.judges.augmentation import AugmentedBatch
+from relmodel.judges.classifier import ClassifierNetwork
+from relmodel.judges.learner import JudgeLearner
+from relmodel.judges.settings import ClassifierSettings
+from relmodel.training.clauses import changed_phrase
 
-_ROUNDS = 4  # Of questions about one picture.
-_IN_A_MIRROR = {"left": "right", "right": "left"}
+_SAMPLES_PER_PICTURE = 4  # Calls of `_sample_clauses`.
 
 
 class ClassifierLearner(JudgeLearner):
@@ -22,25 +25,36 @@ class ClassifierLearner(JudgeLearner):
 
     def __init__(self, settings: ClassifierSettings, vocabulary: Vocabulary, device: torch.device) -> None:
         super().__init__(ClassifierNetwork(settings, vocabulary), settings, vocabulary, device)
+        self._mirror_images = vocabulary.mirror_images or {}
+        self.may_mirror = vocabulary.mirror_images is not None
 
-    def terms(self, seen: Distorted, scenes: list[Labels], rng: random.Random) -> dict[str, Tensor]:
-        facts = [_Facts(scene, mirrored) for scene, mirrored in zip(scenes, seen.mirrored, strict=True)]
+    def losses(self, augmented: AugmentedBatch, scenes: list[Labels], rng: random.Random) -> dict[str, Tensor]:
+        """Binary cross-entropy, with the true and the false clauses weighted equally."""
+        facts = [
+            _TrueClauses(scene, self._mirror_images if mirrored else {})
+            for scene, mirrored in zip(scenes, augmented.mirrored, strict=True)
+        ]
         asked = [
-            [clause for _ in range(_ROUNDS) for clause in self._questions(own, rng.choice(facts), rng)] for own in facts
+            [
+                clause
+                for _ in range(_SAMPLES_PER_PICTURE)
+                for clause in self._sample_clauses(own, rng.choice(facts), rng)
+            ]
+            for own in facts
         ]
         answers = [
-            [not emptied and clause in own.true for clause in row]
-            for own, row, emptied in zip(facts, asked, seen.emptied, strict=True)
+            [not blank and clause in own.true for clause in row]
+            for own, row, blank in zip(facts, asked, augmented.blank, strict=True)
         ]
-        log_yes, is_true = self.network(seen.images, asked), torch.tensor(answers, device=self._device)
+        log_yes, is_true = self.network(augmented.images, asked), torch.tensor(answers, device=self._device)
         log_no = (-torch.expm1(log_yes.clamp(max=-1e-6))).log()
-        # Yes and no weigh the same, however many of each there are.
         return {
             "true": -(log_yes * is_true).sum() / is_true.sum().clamp(min=1),
             "false": -(log_no * ~is_true).sum() / (~is_true).sum().clamp(min=1),
         }
 
-    def _questions(self, own: "_Facts", other: "_Facts", rng: random.Random) -> list[Clause]:
+    def _sample_clauses(self, own: "_TrueClauses", other: "_TrueClauses", rng: random.Random) -> list[Clause]:
+        """A true clause and likely negatives, equally many for every picture. Their labels come from `own`."""
         true, foreign = own.statement(rng), other.statement(rng)
         if self._settings.negatives == "paper":
             return [true, foreign]
@@ -52,20 +66,32 @@ class ClassifierLearner(JudgeLearner):
             return [true, true, true, *about_objects]
         return [
             true,
-            flipped_clause(true, words),
+            self._hard_negative(true, own, rng),
             true._replace(predicate=rng.choice(words.predicates)),
             *about_objects,
         ]
 
+    def _hard_negative(self, true: Clause, own: "_TrueClauses", rng: random.Random) -> Clause:
+        """A clause about objects that are there, whose relation fails.
 
-class _Facts:
+        A predicate such as "near" has no opposite, so it is stated of another pair of the scene.
+        """
+        assert true.predicate
+        if self._vocabulary.predicate(true.predicate).rule and not self._vocabulary.opposites(true.predicate):
+            pairs = (Clause(a, true.predicate, b) for a, b in itertools.permutations(own.phrases, 2))
+            if false := [clause for clause in pairs if clause not in own.true]:
+                return rng.choice(false)
+        return flipped_clause(true, self._vocabulary)
+
+
+class _TrueClauses:
     """Every true clause about a picture, with all attributes stated."""
 
-    def __init__(self, scene: Labels, mirrored: bool) -> None:
+    def __init__(self, scene: Labels, renamed: Mapping[str, str]) -> None:
+        """`renamed` gives each predicate's mirror image, if the picture is mirrored."""
         self.phrases = [Phrase.of(thing) for thing in scene.objects]
-        swaps = _IN_A_MIRROR if mirrored else {}
         self._pairs = [
-            Clause(self.phrases[a], swaps.get(name, name), self.phrases[b]) for a, name, b in scene.relations
+            Clause(self.phrases[a], renamed.get(name, name), self.phrases[b]) for a, name, b in scene.relations
         ]
         self.true = {*self._pairs, *map(Clause, self.phrases)}
 

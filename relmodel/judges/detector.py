@@ -13,27 +13,27 @@ from datagen.core.geometry import RelationRules, derive_relations
 from datagen.core.scene import Directions, SceneObject, as_vector
 from datagen.core.vocabulary import ATTRIBUTES, Vocabulary
 from relmodel.core.judging import Detections, Extents, derivable_predicates
+from relmodel.judges.backbone import STRIDE, Backbone, cell_centers
 from relmodel.judges.judge import Judge
-from relmodel.judges.training import JudgeSettings
-from relmodel.judges.trunk import STRIDE, Trunk, cell_centers
+from relmodel.judges.settings import JudgeSettings
 
 VOTING_RADIUS = 1.0  # Cells this close to an object's centre vote for it: about three.
-_LEAST_VOTE, _LEAST_VOTES = 0.1, 1.0  # What a cell needs to be heard, and an object to be found.
-_SAME_OBJECT = 0.9  # Cells between two votes.
+_MIN_CELL_SCORE, _MIN_OBJECT_SCORE = 0.1, 1.0  # A cell's probability, and the sum of an object's cells.
+_NMS_RADIUS = 0.9  # In cells.
 _NO_EXTENT = (math.nan,) * 3
 _VIEW_AXES = Directions(right=(1.0, 0.0, 0.0), behind=(0.0, 1.0, 0.0))
 
 
 class Votes(NamedTuple):
-    """What each cell says of the object nearest to it. Every tensor is (batch, cells, ...)."""
+    """Each cell's prediction for the object nearest to it, as in CenterNet. Every tensor is (batch, cells, ...)."""
 
     presence: Tensor  # A logit.
     center: Tensor  # x and y, as shares of the picture.
     height: Tensor  # Of the object's centre above the floor, in the world's units.
     attributes: dict[str, Tensor]  # Logits.
 
-    def joined_with_mirror(self, mirror: "Votes") -> "Votes":
-        """The mean with the votes on the mirrored picture: a second look, and no bias between left and right."""
+    def averaged_with_mirror(self, mirror: "Votes") -> "Votes":
+        """The mean with the mirrored picture's votes. This test-time augmentation removes any sideways bias."""
         across = math.isqrt(self.presence.shape[1])
 
         def mean(own: Tensor, other: Tensor) -> Tensor:
@@ -54,9 +54,9 @@ class DetectorNetwork(nn.Module):
     def __init__(self, settings: JudgeSettings, vocabulary: Vocabulary) -> None:
         super().__init__()
         self._counts = {name: count for name in ATTRIBUTES if (count := len(vocabulary.values(name)))}
-        self.trunk = Trunk(settings.width)
+        self.trunk = Backbone(settings.width)
         self.head = nn.Linear(settings.width, 4 + sum(self._counts.values()))
-        self.register_buffer("floor_map", torch.zeros(place_terms(np.zeros((1, 3))).shape[1], 2))
+        self.register_buffer("floor_map", torch.zeros(polynomial_features(np.zeros((1, 3))).shape[1], 2))
 
     def forward(self, images: Tensor) -> Votes:
         features, across = self.trunk(images), images.shape[-1] // STRIDE
@@ -66,8 +66,8 @@ class DetectorNetwork(nn.Module):
         return Votes(presence[..., 0] - 4, center, height[..., 0], dict(zip(self._counts, logits, strict=True)))
 
 
-def place_terms(places: np.ndarray) -> np.ndarray:
-    """Rows of (x, y, height) to the terms of a polynomial, which is close to how a camera maps them to the floor."""
+def polynomial_features(places: np.ndarray) -> np.ndarray:
+    """(objects, 16) from rows of x, y and height. `floor_map` maps these to positions on the floor."""
     x, y, height = (places - (0.5, 0.5, 0)).T
     return np.stack([x**i * y**j * height**k for k in range(2) for j in range(4) for i in range(2)], 1)
 
@@ -91,8 +91,8 @@ class Detector(Judge):
         """
         vocabulary, detections = vocabulary or self.vocabulary, []
         predicates = derivable_predicates(vocabulary, extents)
-        for _, images in self._passes(pictures):
-            votes = self.network(images).joined_with_mirror(self.network(images.flip(-1)))
+        for _, images in self._batches(pictures):
+            votes = self.network(images).averaged_with_mirror(self.network(images.flip(-1)))
             for index in range(len(images)):
                 objects = tuple(self._objects(votes, index))
                 if extents:  # A shape that the data lacks is compared with nothing.
@@ -105,16 +105,17 @@ class Detector(Judge):
         return detections
 
     def _objects(self, votes: Votes, index: int) -> Iterator[SceneObject]:
+        """NMS by distance: an object is the weighted mean of the votes that lie close to the strongest one."""
         weights = votes.presence[index].sigmoid().cpu().numpy()
         places = torch.cat([votes.center[index], votes.height[index, :, None]], 1).cpu().numpy()
         logits = {name: values[index].cpu().numpy() for name, values in votes.attributes.items()}
-        waiting = np.argsort(-weights)[: (weights > _LEAST_VOTE).sum()]
+        waiting = np.argsort(-weights)[: (weights > _MIN_CELL_SCORE).sum()]
         while len(waiting):
-            gaps = np.linalg.norm(places[waiting, :2] - places[waiting[0], :2], axis=1) * self._side / STRIDE
-            cells, waiting = waiting[gaps < _SAME_OBJECT], waiting[gaps >= _SAME_OBJECT]
-            if weights[cells].sum() >= _LEAST_VOTES:
+            gaps = np.linalg.norm(places[waiting, :2] - places[waiting[0], :2], axis=1) * self._image_size / STRIDE
+            cells, waiting = waiting[gaps < _NMS_RADIUS], waiting[gaps >= _NMS_RADIUS]
+            if weights[cells].sum() >= _MIN_OBJECT_SCORE:
                 place = np.average(places[cells], 0, weights[cells])
-                floor = place_terms(place[None])[0] @ self.network.floor_map.cpu().numpy()
+                floor = polynomial_features(place[None])[0] @ self.network.floor_map.cpu().numpy()
                 codes = {name: (weights[cells] @ values[cells]).argmax() for name, values in logits.items()}
                 yield SceneObject(
                     **{name: self.vocabulary.values(name)[code] for name, code in codes.items()},

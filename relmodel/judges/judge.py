@@ -1,4 +1,4 @@
-"""What the two judges have in common in use."""
+"""The base class of the two trained judges."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,11 +8,11 @@ from torch import Tensor, nn
 
 from datagen.core.pictures import resize
 from datagen.core.vocabulary import Vocabulary
-from relmodel.judges.training import JudgeSettings
+from relmodel.core.model import TrainedModel
+from relmodel.judges.settings import JudgeSettings
 from relmodel.training.batches import to_images
-from relmodel.training.learner import TrainedModel
 
-_PICTURES_PER_PASS = 64
+_BATCH_SIZE = 64
 
 
 class Judge(TrainedModel):
@@ -22,10 +22,10 @@ class Judge(TrainedModel):
         self, network: nn.Module, settings: JudgeSettings, vocabulary: Vocabulary, device: torch.device
     ) -> None:
         self.network, self.vocabulary = network.to(device).eval().requires_grad_(False), vocabulary
-        self._side, self._device = settings.image_size, device
+        self._image_size, self._device = settings.image_size, device
 
-    def _passes(self, pictures: Sequence[np.ndarray]) -> Iterator[tuple[slice, Tensor]]:
-        """The pictures as the network takes them, a few at a time."""
-        for first in range(0, len(pictures), _PICTURES_PER_PASS):
-            part = slice(first, first + _PICTURES_PER_PASS)
-            yield part, to_images([resize(pixels, (self._side,) * 2) for pixels in pictures[part]], self._device)
+    def _batches(self, pictures: Sequence[np.ndarray]) -> Iterator[tuple[slice, Tensor]]:
+        """Each batch's slice of `pictures`, and its images (batch, 3, size, size)."""
+        for first in range(0, len(pictures), _BATCH_SIZE):
+            part = slice(first, first + _BATCH_SIZE)
+            yield part, to_images([resize(pixels, (self._image_size,) * 2) for pixels in pictures[part]], self._device)

@@ -1,10 +1,10 @@
 """The declarations of the two judges."""
 
-from relmodel.judges.classifier import Classifier, ClassifierSettings
+from relmodel.judges.classifier import Classifier
 from relmodel.judges.classifier_learner import ClassifierLearner
 from relmodel.judges.detector import Detector
 from relmodel.judges.detector_learner import DetectorLearner
-from relmodel.judges.training import JudgeSettings
+from relmodel.judges.settings import ClassifierSettings, JudgeSettings
 from relmodel.training.spec import ModelSpec
 
 JUDGES = DETECTOR, CLASSIFIER = "judge", "classifier"  # The names that --model takes.

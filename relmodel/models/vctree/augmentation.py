@@ -1,4 +1,4 @@
-"""Renders made to vary as pictures from another renderer would."""
+"""Augments renders, so that they vary as pictures from another renderer would."""
 
 from dataclasses import replace
 
@@ -6,40 +6,40 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from relmodel.core.boxes import sides
+from relmodel.core.boxes import sizes
 from relmodel.core.randomness import RandomGenerator
 from relmodel.models.vctree.targets import Targets
 
-_MOST_ZOOM = 0.1
-_LEAST_SIDE = 0.012  # Of what a zoom leaves of an object that still counts.
+_MAX_ZOOM = 0.1
+_MIN_SIDE = 0.012  # Of what a zoom leaves of an object that still counts.
 
 
-def moved(images: Tensor, truth: Targets, mirrored: Tensor, rng: RandomGenerator) -> tuple[Tensor, Targets]:
-    """Zoomed a little, never past the picture's edge, and mirrored where that is asked."""
+def zoom_and_mirror(images: Tensor, truth: Targets, mirrored: Tensor, rng: RandomGenerator) -> tuple[Tensor, Targets]:
+    """Images (scenes, 3, height, width) and their targets, zoomed a little, and flipped where `mirrored` (scenes,)."""
     count = len(images)
-    zoom = 1 + _MOST_ZOOM * (1.5 * rng.uniform((count, 1)) - 0.5).relu()
+    zoom = 1 + _MAX_ZOOM * (1.5 * rng.uniform((count, 1)) - 0.5).relu()
     shift = (zoom - 1) * (rng.uniform((count, 2)) - 0.5)
     sign = torch.stack([1 - 2 * mirrored.float(), torch.ones_like(zoom[:, 0])], 1)
     scale = sign * zoom
 
-    def carried(points: Tensor) -> Tensor:
+    def transform(points: Tensor) -> Tensor:
         return (points - 0.5) * scale[:, None] + 0.5 + shift[:, None]
 
     inverse = torch.cat([torch.diag_embed(1 / scale), (-2 * shift / scale)[..., None]], 2)
     grid = functional.affine_grid(inverse, list(images.shape), align_corners=False)
-    one, other = carried(truth.boxes[..., :2]), carried(truth.boxes[..., 2:])
+    one, other = transform(truth.boxes[..., :2]), transform(truth.boxes[..., 2:])
     boxes = torch.cat([one.minimum(other), one.maximum(other)], -1).clamp(0, 1)
     return functional.grid_sample(images, grid, padding_mode="border", align_corners=False), replace(
         truth,
-        present=truth.present & (sides(boxes) >= sides(truth.boxes).clamp(max=_LEAST_SIDE) - 1e-6).all(-1),
+        present=truth.present & (sizes(boxes) >= sizes(truth.boxes).clamp(max=_MIN_SIDE) - 1e-6).all(-1),
         boxes=boxes,
         places=truth.places * functional.pad(sign, (0, 1), value=1.0)[:, None],
-        centers=torch.cat([carried(truth.centers[..., :2]), truth.centers[..., 2:] / zoom[:, None]], -1),
+        centers=torch.cat([transform(truth.centers[..., :2]), truth.centers[..., 2:] / zoom[:, None]], -1),
     )
 
 
-def retouched(images: Tensor, rng: RandomGenerator) -> Tensor:
-    """Softer or sharper, with other brightness, contrast, tint and saturation, and some noise."""
+def color_jitter(images: Tensor, rng: RandomGenerator) -> Tensor:
+    """Images that are blurred or sharpened, with other brightness, contrast, tint and saturation, and some noise."""
     count = len(images)
 
     def spread(size: float, channels: int = 1) -> Tensor:

@@ -6,59 +6,70 @@ from torch import Tensor, nn
 from relmodel.core import boxes as box
 from relmodel.core.layers import Readout, mlp
 from relmodel.core.randomness import RandomGenerator
-from relmodel.models.vctree.codes import Codes
-from relmodel.models.vctree.detector import Objects
+from relmodel.models.vctree.detector import ObjectFeatures
+from relmodel.models.vctree.label_codec import LabelCodec
 from relmodel.models.vctree.settings import ParserSettings, TreeSettings
-from relmodel.models.vctree.tree_lstm import Alternating, Bidirectional, Levels, TopDown
+from relmodel.models.vctree.tree_lstm import AlternatingLSTM, BiTreeLSTM, Levels, TopDownTreeLSTM
 
 _MOTIFS_LAYERS = (2, 4)
 
 
-class Decoder(nn.Module):
-    """Labels objects from the root down, each in view of its parent's label. It corrects the detector's logits."""
+class LabelDecoder(nn.Module):
+    """A top-down TreeLSTM that labels each object given its parent's label. It adds to the detector's logits."""
 
-    def __init__(self, codes: Codes, width: int, label_width: int) -> None:
+    def __init__(self, codec: LabelCodec, width: int, label_width: int) -> None:
         super().__init__()
-        self._codes = codes
-        self.embedding = nn.Linear(codes.width, label_width)  # Its bias alone is the root's start.
-        self.cell = TopDown(width + label_width, width, True)
-        self.readout = Readout(width, codes.width)
+        self._codec = codec
+        self.embedding = nn.Linear(codec.width, label_width)  # Its bias alone is the root's start.
+        self.cell = TopDownTreeLSTM(width + label_width, width, True)
+        self.readout = Readout(width, codec.width)
 
-    def forward(self, contexts: Tensor, seen: Tensor, levels: Levels, rng: RandomGenerator | None) -> Tensor:
-        """With `draws` the label that is handed down is sampled; else it is the likeliest."""
-        state, handed, outputs = None, None, []
-        for context, logits, seats in zip(levels.split(contexts), levels.split(seen), levels.seats, strict=True):
-            inherited = torch.zeros_like(logits) if handed is None else handed[seats]
-            state = self.cell.step(self.cell.entry(torch.cat([context, self.embedding(inherited)], 1)), state, seats)
+    def forward(self, contexts: Tensor, detector_logits: Tensor, levels: Levels, rng: RandomGenerator | None) -> Tensor:
+        """Label logits (nodes, codec.width), from `contexts` (nodes, width) and the detector's logits.
+
+        With `rng` the label that a child is given is sampled; otherwise it is the most probable.
+        """
+        state, parent_labels, outputs = None, None, []
+        for context, logits, parent_rows in zip(
+            levels.split(contexts), levels.split(detector_logits), levels.parent_rows, strict=True
+        ):
+            inherited = torch.zeros_like(logits) if parent_labels is None else parent_labels[parent_rows]
+            state = self.cell.step(
+                self.cell.entry(torch.cat([context, self.embedding(inherited)], 1)), state, parent_rows
+            )
             outputs.append(logits := logits + self.readout(state[0]))
-            luck = rng.gumbel(logits.shape) if rng else 0
-            labels = [each.argmax(-1) for each in self._codes.log_chances(logits.detach() + luck)]
-            handed = self._codes.certain(torch.stack(labels, -1))
+            noise = rng.gumbel(logits.shape) if rng else 0
+            labels = [each.argmax(-1) for each in self._codec.log_probs(logits.detach() + noise)]
+            parent_labels = self._codec.one_hot(torch.stack(labels, -1))
         return levels.joined(outputs)
 
 
-class Context(nn.Module):
-    """Its inputs and outputs are flat: a row for each object that is present."""
+class ContextEncoder(nn.Module):
+    """Two BiTreeLSTMs, or MOTIFS' stacks of LSTMs. Outputs have a row for each object that is present."""
 
-    def __init__(self, settings: ParserSettings, codes: Codes) -> None:
+    def __init__(self, settings: ParserSettings, codec: LabelCodec) -> None:
         super().__init__()
         self._settings, width, label_width = settings, settings.width, settings.label_width
-        self.expected_label, self.decided_label = (nn.Linear(codes.width, label_width, bias=False) for _ in range(2))
+        self.expected_label, self.decided_label = (nn.Linear(codec.width, label_width, bias=False) for _ in range(2))
         self.box = mlp(box.CODE_WIDTH, label_width)
         inputs = (settings.detector.features + 2 * label_width, label_width + width)
         self.of_objects, self.of_relations = (
-            Bidirectional(each, width, settings.structure in ("vctree", "overlap"), settings.structure != "chain")
+            BiTreeLSTM(each, width, settings.structure in ("vctree", "overlap"), settings.structure != "chain")
             if isinstance(settings, TreeSettings)
-            else Alternating(each, width, layers)
+            else AlternatingLSTM(each, width, layers)
             for each, layers in zip(inputs, _MOTIFS_LAYERS, strict=True)
         )
-        self.decoder = Decoder(codes, width, label_width)
+        self.decoder = LabelDecoder(codec, width, label_width)
 
-    def objects(self, objects: Objects, chances: Tensor, levels: Levels, rng: RandomGenerator | None) -> Tensor:
-        parts = [objects.features, self.expected_label(chances), self.box(8 * box.code(objects.boxes) - 3)]
+    def objects(
+        self, objects: ObjectFeatures, probabilities: Tensor, levels: Levels, rng: RandomGenerator | None
+    ) -> Tensor:
+        """The object context (nodes, width), from each object's features, expected label embedding and box."""
+        parts = [objects.features, self.expected_label(probabilities), self.box(8 * box.encode(objects.boxes) - 3)]
         return self.of_objects(torch.cat(parts, -1)[objects.present], levels, self._dropout(rng))
 
     def relations(self, contexts: Tensor, decided: Tensor, levels: Levels, rng: RandomGenerator | None) -> Tensor:
+        """The relation context (nodes, width), from the object context and the one-hot `decided` labels."""
         return self.of_relations(torch.cat([self.decided_label(decided), contexts], 1), levels, self._dropout(rng))
 
     def _dropout(self, rng: RandomGenerator | None) -> Tensor | None:

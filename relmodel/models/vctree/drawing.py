@@ -15,10 +15,10 @@ from datagen.language.description import Phrase
 from relmodel.models.vctree.trees import Forest
 
 _PANEL_INCHES, _DOTS = 5.0, 110
-_MOST_NAMED = 16  # With more objects, the tree shows their numbers alone.
+_MAX_NAMED = 16  # With more objects, the tree shows their numbers alone.
 
 
-def drawn(
+def draw_panels(
     pixels: np.ndarray,
     objects: Sequence[SceneObject],
     forest: Forest,
@@ -26,7 +26,7 @@ def drawn(
     relations: Sequence[Relation] | None = None,
     title: str = "",
 ) -> np.ndarray:
-    """`nodes` are the objects that `forest` is made of."""
+    """A uint8 picture of the boxes, of `relations` if given, and of `forest`, whose nodes are the objects `nodes`."""
     count = 2 if relations is None else 3
     figure = Figure((_PANEL_INCHES * count, _PANEL_INCHES), dpi=_DOTS, layout="constrained")
     panels = figure.subplots(1, count)
@@ -43,7 +43,7 @@ def drawn(
 
 def _boxes(panel: Axes, pixels: np.ndarray, objects: Sequence[SceneObject]) -> None:
     panel.imshow(pixels, extent=(0, pixels.shape[1], pixels.shape[0], 0))
-    panel.set_title("Objects")
+    panel.set_title("ObjectFeatures")
     for number, thing in enumerate(objects):
         assert thing.box
         left, top, right, bottom = thing.box
@@ -71,7 +71,7 @@ def _tree(panel: Axes, objects: Sequence[SceneObject], forest: Forest, nodes: Se
         left, right = ([*np.nonzero((forest.parents == node) & (forest.is_right == side))[0]] for side in (False, True))
         return [
             *(n for child in left for n in in_order(child)),
-            *[node] * bool(node >= 0),
+            *([node] if node >= 0 else []),
             *(n for child in right for n in in_order(child)),
         ]
 
@@ -80,7 +80,7 @@ def _tree(panel: Axes, objects: Sequence[SceneObject], forest: Forest, nodes: Se
         if parent >= 0:
             panel.plot(*places[[parent, node]].T, "--" if forest.is_right[node] else "-", color="gray")
         _node(panel, places[node], number)
-        if len(nodes) <= _MOST_NAMED:
+        if len(nodes) <= _MAX_NAMED:
             words = str(Phrase.of(objects[number])).split()
             _text(panel, places[node] - (0, 0.36), f"{' '.join(words[:2])}\n{' '.join(words[2:])}".strip(), "white")
     panel.set(

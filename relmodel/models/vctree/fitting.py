@@ -7,13 +7,13 @@ from datagen.core.errors import require
 from datagen.core.settings import from_plain
 from datagen.core.vocabulary import ATTRIBUTES
 from relmodel.models.vctree import pretrained
-from relmodel.models.vctree.borrowing import Lender
 from relmodel.models.vctree.settings import SIDE_UNIT, DetectorSettings, ParserSettings
+from relmodel.models.vctree.source_run import SourceRun
 from relmodel.training.corpus import Corpus
 from relmodel.training.places import has_boxes
 
 Settings = TypeVar("Settings", bound=ParserSettings)
-_MOST_SIDES, _PHOTOGRAPH_SIZE = (192, 128), (448, 336)
+_MAX_SIZE, _PHOTOGRAPH_SIZE = (192, 128), (448, 336)
 
 
 def fitted(settings: Settings, corpus: Corpus) -> Settings:
@@ -24,13 +24,13 @@ def fitted(settings: Settings, corpus: Corpus) -> Settings:
     settings = replace(settings, complete=corpus.is_complete if settings.complete is None else settings.complete)
     if not settings.detector.run:
         return with_detector(settings, corpus)
-    lender = Lender.of(settings.detector.run)
+    source = SourceRun.of(settings.detector.run)
     require(
-        all(lender.vocabulary.values(name) == corpus.vocabulary.values(name) for name in ATTRIBUTES),
-        f"The detector of {lender.run} knows other objects than this data has. Drop detector.run to train one.",
+        all(source.vocabulary.values(name) == corpus.vocabulary.values(name) for name in ATTRIBUTES),
+        f"The detector of {source.run} knows other objects than this data has. Drop detector.run to train one.",
     )
-    detector = replace(from_plain(DetectorSettings, lender.settings["detector"]), run=lender.run)
-    return replace(settings, detector=detector, image_size=tuple(lender.settings["image_size"]))
+    detector = replace(from_plain(DetectorSettings, source.settings["detector"]), run=source.run)
+    return replace(settings, detector=detector, image_size=tuple(source.settings["image_size"]))
 
 
 def with_detector(settings: Settings, corpus: Corpus) -> Settings:
@@ -42,6 +42,6 @@ def with_detector(settings: Settings, corpus: Corpus) -> Settings:
         return replace(settings, detector=detector, image_size=settings.image_size or _PHOTOGRAPH_SIZE)
     largest = (max(getattr(scene, side) for scene in corpus.first_scenes) for side in ("width", "height"))
     width, height = (
-        min(most, -(-side // SIDE_UNIT) * SIDE_UNIT) for side, most in zip(largest, _MOST_SIDES, strict=True)
+        min(most, -(-side // SIDE_UNIT) * SIDE_UNIT) for side, most in zip(largest, _MAX_SIZE, strict=True)
     )
     return replace(settings, detector=detector, image_size=settings.image_size or (width, height))

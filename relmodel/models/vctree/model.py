@@ -8,17 +8,18 @@ from datagen.core.errors import require
 from datagen.core.pictures import resize
 from datagen.core.vocabulary import Vocabulary
 from datagen.store.rows import Labels
-from relmodel.core.model import Picture, SceneGraph, to_pixels
+from relmodel.core.model import Picture, SceneGraph, TrainedModel, to_pixels
 from relmodel.core.parsing import SGDET
+from relmodel.models.vctree.description import describe_graph, minimal_relations
 from relmodel.models.vctree.network import ParserNetwork
-from relmodel.models.vctree.reading import Reading, read
+from relmodel.models.vctree.prediction import GraphPrediction, predict_graphs
 from relmodel.models.vctree.settings import ParserSettings
-from relmodel.models.vctree.wording import described, essential
 from relmodel.training.batches import to_images
-from relmodel.training.learner import TrainedModel
 
 
 class Parser(TrainedModel):
+    """A trained VCTree, MOTIFS or FREQ. It is a `TripletScorer`."""
+
     parser: ParserNetwork | None
 
     def __init__(
@@ -32,23 +33,25 @@ class Parser(TrainedModel):
         return self.parser is not None
 
     def parse(self, image: Picture) -> SceneGraph:
-        reading = self.scored_graphs(to_pixels(image))[SGDET]
-        objects, relations = reading.objects, reading.relations()
-        return SceneGraph(objects, tuple(sorted(relations)), str(described(objects, essential(objects, relations))))
+        prediction = self.scored_graphs(to_pixels(image))[SGDET]
+        objects, relations = prediction.objects, prediction.relations()
+        stated = minimal_relations(objects, relations, prediction.vocabulary)
+        description = describe_graph(objects, stated, prediction.vocabulary)
+        return SceneGraph(objects, tuple(sorted(relations)), str(description))
 
     def draw_graph(self, image: Picture) -> np.ndarray:
         """The boxes, the relations that the description states, and the tree."""
-        from relmodel.models.vctree.drawing import drawn  # matplotlib takes a while to import.
+        from relmodel.models.vctree.drawing import draw_panels  # matplotlib takes a while to import.
 
         pixels = to_pixels(image)
-        reading = self.scored_graphs(pixels)[SGDET]
-        stated = essential(reading.objects, reading.relations())
-        return drawn(pixels, reading.objects, reading.forest, range(len(reading.objects)), stated)
+        prediction = self.scored_graphs(pixels)[SGDET]
+        stated = minimal_relations(prediction.objects, prediction.relations(), prediction.vocabulary)
+        return draw_panels(pixels, prediction.objects, prediction.forest, range(len(prediction.objects)), stated)
 
-    def scored_graphs(self, pixels: np.ndarray, scene: Labels | None = None) -> dict[str, Reading]:
+    def scored_graphs(self, pixels: np.ndarray, scene: Labels | None = None) -> dict[str, GraphPrediction]:
         require(self.parser, "This model learned from questions alone, and cannot parse. Train --model vctree.")
         assert self.parser
-        return read(self.parser, self._image(pixels), (pixels.shape[1], pixels.shape[0]), scene)
+        return predict_graphs(self.parser, self._image(pixels), (pixels.shape[1], pixels.shape[0]), scene)
 
     def _image(self, pixels: np.ndarray) -> Tensor:
         assert self._settings.image_size

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from datagen.core.errors import RelcError, require
-from relmodel.core.boxes import around
+from relmodel.core.boxes import from_centers
 
-_MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_MEAN, _STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 @functools.cache
@@ -30,14 +30,14 @@ def feature_maps(name: str, images: Tensor) -> Tensor:
 
 @torch.no_grad()
 def proposals(name: str, images: Tensor) -> tuple[Tensor, Tensor]:
-    """Boxes, and the chance that each holds any object. The detector's own classes are not used."""
-    said = _detector(name).to(images.device)(pixel_values=_normalized(images))
-    return around(*said.pred_boxes.chunk(2, -1)), 1 - said.logits.softmax(-1)[..., -1]
+    """Boxes (images, queries, 4), and the probability (images, queries) that each holds any object."""
+    outputs = _detector(name).to(images.device)(pixel_values=_normalized(images))
+    return from_centers(*outputs.pred_boxes.chunk(2, -1)), 1 - outputs.logits.softmax(-1)[..., -1]
 
 
 def _normalized(images: Tensor) -> Tensor:
-    mean, deviation = images.new_tensor([_MEAN, _DEVIATION])[..., None, None]
-    return (images - mean) / deviation
+    mean, std = images.new_tensor([_MEAN, _STD])[..., None, None]
+    return (images - mean) / std
 
 
 def _loaded(classes: str, name: str, **options: Any) -> Any:

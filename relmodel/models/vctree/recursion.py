@@ -3,12 +3,12 @@
 import torch
 from torch import Tensor
 
-from relmodel.models.vctree.tree_lstm import Bidirectional, Binary, Cell, State
+from relmodel.models.vctree.tree_lstm import BinaryTreeLSTM, BiTreeLSTM, State, TreeLSTMCell
 from relmodel.models.vctree.trees import Forest
 
 
-def recursive(lstm: Bidirectional, inputs: Tensor, forest: Forest) -> Tensor:
-    """What `lstm` gives for this forest."""
+def recursive(lstm: BiTreeLSTM, inputs: Tensor, forest: Forest) -> Tensor:
+    """(nodes, width): what `lstm` gives for this forest."""
     children: list[list[int]] = [[] for _ in range(len(inputs) + 1)]  # The last list holds the roots.
     for node, parent in enumerate(forest.parents.tolist()):
         children[parent].append(node)
@@ -18,7 +18,7 @@ def recursive(lstm: Bidirectional, inputs: Tensor, forest: Forest) -> Tensor:
 
     def up(node: int) -> State:
         below = {child: up(child) for child in children[node]}
-        if isinstance(lstm.up, Binary):
+        if isinstance(lstm.up, BinaryTreeLSTM):
             by_side = {bool(forest.is_right[child]): state for child, state in below.items()}
             state = _ordered(lstm.up, rows[node], [by_side.get(side, (zero, zero)) for side in (False, True)])
         else:
@@ -38,24 +38,26 @@ def recursive(lstm: Bidirectional, inputs: Tensor, forest: Forest) -> Tensor:
     return torch.stack([torch.cat([ups[node], downs[node]]) for node in range(len(rows))])
 
 
-def _ordered(cell: Cell, row: Tensor, neighbours: list[State]) -> State:
+def _ordered(cell: TreeLSTMCell, row: Tensor, neighbours: list[State]) -> State:
+    """Equations 2 to 8 of the paper's supplement, or with one neighbour an ordinary LSTM."""
     entry = cell.entry(row)
     gates = _gates(cell, entry, torch.cat([hidden for hidden, _ in neighbours]))
     return _state(cell, entry, gates, [gates[3 + k].sigmoid() * memory for k, (_, memory) in enumerate(neighbours)])
 
 
-def _averaged(cell: Cell, row: Tensor, children: list[State]) -> State:
+def _averaged(cell: TreeLSTMCell, row: Tensor, children: list[State]) -> State:
+    """Equations 10 to 16."""
     entry = cell.entry(row)
     gates = _gates(cell, entry, torch.stack([hidden for hidden, _ in children]).mean(0))
     kept = [_gates(cell, entry, hidden)[3].sigmoid() * memory / len(children) for hidden, memory in children]
     return _state(cell, entry, gates, kept)
 
 
-def _gates(cell: Cell, entry: Tensor, heard: Tensor) -> tuple[Tensor, ...]:
-    return (entry[: cell.recurrence.out_features] + cell.recurrence(heard)).split(cell.width)
+def _gates(cell: TreeLSTMCell, entry: Tensor, neighbour_hidden: Tensor) -> tuple[Tensor, ...]:
+    return (entry[: cell.recurrence.out_features] + cell.recurrence(neighbour_hidden)).split(cell.width)
 
 
-def _state(cell: Cell, entry: Tensor, gates: tuple[Tensor, ...], kept: list[Tensor]) -> State:
+def _state(cell: TreeLSTMCell, entry: Tensor, gates: tuple[Tensor, ...], kept: list[Tensor]) -> State:
     memory = sum(kept, gates[0].sigmoid() * gates[2].tanh())
     hidden = gates[1].sigmoid() * memory.tanh()
     if cell.highway:

@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from relmodel.core.boxes import areas, intersections, middles
+from relmodel.core.boxes import areas, centers, intersections
 from relmodel.core.randomness import RandomGenerator
 
-_NEVER = -1e9
+_MASKED = -1e9
 
 
 @dataclass(frozen=True)
@@ -37,86 +37,90 @@ class Forest:
         return depths
 
 
-class Growth(NamedTuple):
-    """Spanning trees in the order in which they grew. Step 0 takes the root. Each is (scenes, steps)."""
+class SpanningTrees(NamedTuple):
+    """Each scene's spanning tree, in the order of Prim's steps. Step 0 takes the root. Each is (scenes, steps)."""
 
-    joined: Tensor
+    joined: Tensor  # The object that each step adds.
     parents: Tensor  # -1 for the root, and once a scene has no object left.
-    log_chances: Tensor  # Of each step, under the softmax over all edges that leave the tree.
+    log_probs: Tensor  # Of each step, under the softmax over all edges that leave the tree.
 
 
-def grow(scores: Tensor, present: Tensor, rng: RandomGenerator | None = None) -> Growth:
-    """Prim's algorithm on symmetric scores. With `draws` each edge is sampled; the root stays the best one."""
+def prim(scores: Tensor, present: Tensor, rng: RandomGenerator | None = None) -> SpanningTrees:
+    """Maximum spanning trees, by Prim's algorithm on symmetric `scores` (scenes, objects, objects).
+
+    The root has the highest sum of scores. With `rng`, each edge is sampled from a softmax, as hybrid learning needs.
+    """
     count, slots = present.shape
     scenes = torch.arange(count, device=present.device)
     joined = _totals(scores, present).argmax(1, keepdim=True)
-    parents, log_chances = [torch.full_like(scenes, -1)], [scores.new_zeros(count)]
+    parents, log_probs = [torch.full_like(scenes, -1)], [scores.new_zeros(count)]
     for _ in range(1, slots):
         outside = present.scatter(1, joined, False)
         # Rows in the order of joining, so a tie goes to the earliest parent and then to the lowest child.
-        edges = scores[scenes[:, None], joined].masked_fill(~outside[:, None], _NEVER).flatten(1)
-        luck = rng.gumbel(edges.shape) if rng else 0
-        best, goes_on = (edges + luck).argmax(1), outside.any(1)
+        edges = scores[scenes[:, None], joined].masked_fill(~outside[:, None], _MASKED).flatten(1)
+        noise = rng.gumbel(edges.shape) if rng else 0
+        best, goes_on = (edges + noise).argmax(1), outside.any(1)
         parents.append(torch.where(goes_on, joined[scenes, best // slots], -1))
-        log_chances.append(edges.log_softmax(1)[scenes, best] * goes_on)
+        log_probs.append(edges.log_softmax(1)[scenes, best] * goes_on)
         joined = torch.cat([joined, (best % slots)[:, None]], 1)
-    return Growth(joined, torch.stack(parents, 1), torch.stack(log_chances, 1))
+    return SpanningTrees(joined, torch.stack(parents, 1), torch.stack(log_probs, 1))
 
 
-def branching(growth: Growth, present: Tensor) -> Forest:
-    """The spanning trees as they are."""
-    scenes, steps = (growth.parents >= 0).nonzero(as_tuple=True)
-    parents = torch.full_like(growth.parents, -1)
-    parents[scenes, growth.joined[scenes, steps]] = growth.parents[scenes, steps]
+def multi_branch(spanning: SpanningTrees, present: Tensor) -> Forest:
+    """The Multi-Branch ablation: the spanning trees as they are."""
+    scenes, steps = (spanning.parents >= 0).nonzero(as_tuple=True)
+    parents = torch.full_like(spanning.parents, -1)
+    parents[scenes, spanning.joined[scenes, steps]] = spanning.parents[scenes, steps]
     return Forest.of(parents.cpu().numpy(), present)
 
 
-def binary(growth: Growth, present: Tensor) -> Forest:
-    """A node's first child is its left child, and each later one the right child of the sibling before it."""
-    parents, youngest = np.full((2, *present.shape), -1)
+def left_child_right_sibling(spanning: SpanningTrees, present: Tensor) -> Forest:
+    """VCTree's binary trees: a first child goes left, and each later one to the right of the sibling before it."""
+    parents, last_child = np.full((2, *present.shape), -1)
     is_right = np.zeros(present.shape, bool)
-    for children, elders in zip(growth.joined.T.cpu().numpy(), growth.parents.T.cpu().numpy(), strict=True):
-        (scenes,) = np.nonzero(elders >= 0)
-        child, parent = (scenes, children[scenes]), (scenes, elders[scenes])
-        is_right[child] = youngest[parent] >= 0
-        parents[child] = np.where(is_right[child], youngest[parent], elders[scenes])
-        youngest[parent] = children[scenes]
+    for children, parent_nodes in zip(spanning.joined.T.cpu().numpy(), spanning.parents.T.cpu().numpy(), strict=True):
+        (scenes,) = np.nonzero(parent_nodes >= 0)
+        child, parent = (scenes, children[scenes]), (scenes, parent_nodes[scenes])
+        is_right[child] = last_child[parent] >= 0
+        parents[child] = np.where(is_right[child], last_child[parent], parent_nodes[scenes])
+        last_child[parent] = children[scenes]
     return Forest.of(parents, present, is_right)
 
 
 def chain(keys: Tensor, present: Tensor) -> Forest:
-    """A list, with the highest key at the root."""
-    order = keys.masked_fill(~present, _NEVER).argsort(dim=1, descending=True, stable=True)
+    """Lists, sorted by `keys` (scenes, objects), with the highest at the root."""
+    order = keys.masked_fill(~present, _MASKED).argsort(dim=1, descending=True, stable=True)
     parents = torch.full_like(order, -1).scatter(1, order[:, 1:], order[:, :-1])
     return Forest.of(parents.cpu().numpy(), present)
 
 
 def score_chain(scores: Tensor, present: Tensor) -> Forest:
+    """The Chain ablation, sorted by each object's sum of scores."""
     return chain(_totals(scores, present), present)
 
 
-def overlap(boxes: Tensor, present: Tensor) -> Forest:
-    """The box that touches the most others is the root, those left of it go left, and each side repeats that."""
+def overlap_tree(boxes: Tensor, present: Tensor) -> Forest:
+    """The Overlap ablation: the box that touches most others is the root, and splits the rest by x, recursively."""
     touched = ((areas(intersections(boxes[:, :, None], boxes[:, None])) > 0) & present[:, None]).sum(-1)
-    ranks = (touched + areas(boxes) / 2).masked_fill(~present, _NEVER)
-    orders, columns = ranks.argsort(dim=1, descending=True, stable=True).tolist(), middles(boxes)[..., 0].tolist()
+    ranks = (touched + areas(boxes) / 2).masked_fill(~present, _MASKED)
+    orders, columns = ranks.argsort(dim=1, descending=True, stable=True).tolist(), centers(boxes)[..., 0].tolist()
     parents, is_right = np.full(present.shape, -1), np.zeros(present.shape, bool)
     # Putting them into a search tree in the order of rank gives that very tree.
     for scene, (order, x, count) in enumerate(zip(orders, columns, present.sum(1).tolist(), strict=True)):
         children: dict[tuple[int, bool], int] = {}
         for node in order[1:count]:
             parent = order[0]
-            while (seat := (parent, x[node] >= x[parent])) in children:
-                parent = children[seat]
-            children[seat] = node
-            parents[scene, node], is_right[scene, node] = seat
+            while (slot := (parent, x[node] >= x[parent])) in children:
+                parent = children[slot]
+            children[slot] = node
+            parents[scene, node], is_right[scene, node] = slot
     return Forest.of(parents, present, is_right)
 
 
-def both_present(present: Tensor) -> Tensor:
-    """(scenes, objects, objects): the pairs of two different objects."""
+def pair_mask(present: Tensor) -> Tensor:
+    """(scenes, objects, objects): true for each ordered pair of two different objects."""
     return present[:, :, None] & present[:, None] & ~torch.eye(present.shape[1], dtype=torch.bool).to(present.device)
 
 
 def _totals(scores: Tensor, present: Tensor) -> Tensor:
-    return (scores * both_present(present)).sum(-1).masked_fill(~present, _NEVER)
+    return (scores * pair_mask(present)).sum(-1).masked_fill(~present, _MASKED)

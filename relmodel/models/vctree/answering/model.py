@@ -13,64 +13,68 @@ from relmodel.core import boxes as box
 from relmodel.core.model import Picture, to_pixels
 from relmodel.core.parsing import SGDET
 from relmodel.models.vctree.answering import regions
-from relmodel.models.vctree.answering.language import Language
-from relmodel.models.vctree.answering.network import AnswerNetwork, Attended, greedy_forest
+from relmodel.models.vctree.answering.network import AnswerNetwork, AttentionOutputs, greedy_forest
 from relmodel.models.vctree.answering.regions import Regions
 from relmodel.models.vctree.answering.settings import AnswererSettings
+from relmodel.models.vctree.answering.tokenizer import Tokenizer
 from relmodel.models.vctree.model import Parser
-from relmodel.models.vctree.reading import pixel_boxes
+from relmodel.models.vctree.prediction import pixel_boxes
 
 
 class AnsweringParser(Parser):
+    """A trained answerer, and the parser that it sees with. It is an `AnswererWithControls`."""
+
     network: AnswerNetwork
 
     def __init__(self, settings: AnswererSettings, words: Vocabulary, _: object, device: torch.device) -> None:
         self.network = AnswerNetwork(settings).to(device).eval().requires_grad_(False)
         self.vocabulary, self.parser = settings.seen or words, self.network.parser
         self._settings, self._device = settings.parser, device
-        self._language, self._answers = Language(settings), settings.answers
+        self._tokenizer, self._answers = Tokenizer(settings), settings.answers
 
     def ask(self, image: Picture, question: str) -> str:
-        self._language.require_readable(question)
+        self._tokenizer.require_readable(question)
         return self.answers(to_pixels(image), [question])[0]
 
     def answers(self, pixels: np.ndarray, questions: Sequence[str]) -> list[str]:
-        """Here, as below, an unknown word is read as one and not refused."""
-        return self._answered(self._attend(self._look(pixels)[0], questions))
+        """One for each question. Unlike `ask`, this and the next two methods accept unknown words."""
+        return self._answers_of(self._attend(self._regions(pixels)[0], questions))
 
     def answers_from_labels(self, scene: Labels, questions: Sequence[str]) -> list[str]:
         require(self.parser, "This model learned from photographs, and cannot read labels.")
         assert self.parser
-        return self._answered(self._attend(regions.of_scenes([scene], self.parser.codes, self._device), questions))
+        return self._answers_of(self._attend(regions.of_scenes([scene], self.parser.codec, self._device), questions))
 
     def question_only_answers(self, questions: Sequence[str]) -> list[str]:
-        return self._best(self.network.blind(self._language.encode(questions, self._device)))
+        return self._best(self.network.blind(self._tokenizer.encode(questions, self._device)))
 
     def draw_answer(self, image: Picture, question: str) -> np.ndarray:
         """The boxes, and the tree that this question gives."""
-        from relmodel.models.vctree.drawing import drawn  # matplotlib takes a while to import.
+        from relmodel.models.vctree.drawing import draw_panels  # matplotlib takes a while to import.
 
         pixels = to_pixels(image)
-        shown, objects = self._look(pixels)
-        seen = self._attend(shown, [question])
-        title = f"{' '.join(question.split())}  {self._answered(seen)[0]}"
-        return drawn(pixels, objects, greedy_forest(seen), seen.kept[seen.present].tolist(), title=title)
+        scene_regions, objects = self._regions(pixels)
+        attended = self._attend(scene_regions, [question])
+        title = f"{' '.join(question.split())}  {self._answers_of(attended)[0]}"
+        return draw_panels(
+            pixels, objects, greedy_forest(attended), attended.kept[attended.present].tolist(), title=title
+        )
 
-    def _look(self, pixels: np.ndarray) -> tuple[Regions, Sequence[SceneObject]]:
+    def _regions(self, pixels: np.ndarray) -> tuple[Regions, Sequence[SceneObject]]:
         if self.parser:
-            reading = self.scored_graphs(pixels)[SGDET]
-            return regions.of_reading(reading, self._device), reading.objects
+            prediction = self.scored_graphs(pixels)[SGDET]
+            return regions.of_prediction(prediction, self._device), prediction.objects
         found = regions.of_photographs(self._settings.detector, self._image(pixels))
         boxes = found.features[found.present][:, -box.CODE_WIDTH :][:, :4]
         return found, [SceneObject(box=each) for each in pixel_boxes(boxes, (pixels.shape[1], pixels.shape[0]))]
 
-    def _attend(self, shown: Regions, questions: Sequence[str]) -> Attended:
+    def _attend(self, scene_regions: Regions, questions: Sequence[str]) -> AttentionOutputs:
         return self.network.answerer.attend(
-            self._language.encode(questions, self._device), shown.repeated(len(questions))
+            self._tokenizer.encode(questions, self._device), scene_regions.repeated(len(questions))
         )
 
-    def _answered(self, seen: Attended) -> list[str]:
-        return self._best(self.network.answerer(seen, greedy_forest(seen)))
+    def _answers_of(self, attended: AttentionOutputs) -> list[str]:
+        return self._best(self.network.answerer(attended, greedy_forest(attended)))
 
     def _best(self, logits: torch.Tensor) -> list[str]:
         return [self._answers[code] for code in logits.argmax(1).tolist()]

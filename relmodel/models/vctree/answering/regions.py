@@ -1,8 +1,9 @@
-"""What the answerer knows of a scene's objects."""
+"""The answerer's input: features and positions of a scene's objects."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -10,9 +11,9 @@ from torch.nn import functional
 from datagen.store.rows import Labels
 from relmodel.core import boxes as box
 from relmodel.models.vctree import pretrained
-from relmodel.models.vctree.codes import Codes
 from relmodel.models.vctree.detector import photograph_boxes
-from relmodel.models.vctree.reading import Reading
+from relmodel.models.vctree.label_codec import LabelCodec
+from relmodel.models.vctree.prediction import GraphPrediction
 from relmodel.models.vctree.settings import DetectorSettings
 from relmodel.models.vctree.targets import Targets, centered
 
@@ -30,22 +31,28 @@ class Regions(NamedTuple):
         return Regions(*(each.repeat_interleave(times, 0) for each in self))
 
 
-def of_scenes(scenes: Sequence[Labels], codes: Codes, device: torch.device) -> Regions:
-    truth = Targets.of(scenes, codes, device)
-    return Regions(truth.present, codes.certain(truth.labels), centered(truth.places, truth.present))
+def of_scenes(scenes: Sequence[Labels], codec: LabelCodec, device: torch.device) -> Regions:
+    """From the true labels and positions."""
+    truth = Targets.of(scenes, codec, device)
+    return Regions(truth.present, codec.one_hot(truth.labels), centered(truth.places, truth.present))
 
 
-def of_reading(reading: Reading, device: torch.device) -> Regions:
-    count, codes = len(reading.objects), reading.codes
-    labels = torch.tensor([codes.of(thing) for thing in reading.objects] or [[0] * len(codes.counts)], device=device)
-    places = functional.pad(torch.from_numpy(reading.places).float().to(device), (0, 0, 0, len(labels) - count))
+def of_prediction(prediction: GraphPrediction, device: torch.device) -> Regions:
+    """From what a parser found, as a batch of one scene."""
+    count, codec = len(prediction.objects), prediction.codec
+    labels = torch.tensor([codec.of(thing) for thing in prediction.objects] or [[0] * len(codec.counts)], device=device)
+    places = functional.pad(
+        torch.from_numpy(prediction.places.astype(np.float32)).to(device), (0, 0, 0, len(labels) - count)
+    )
     present = (torch.arange(len(labels), device=device) < count)[None]
-    return Regions(present, codes.certain(labels)[None], centered(places[None], present))
+    return Regions(present, codec.one_hot(labels)[None], centered(places[None], present))
 
 
 def of_photographs(settings: DetectorSettings, images: Tensor) -> Regions:
-    """The boxes are the last features, as `boxes.code` gives them."""
+    """From the pretrained detector and backbone. The last eight features are `boxes.encode` of the box."""
     boxes, scores = photograph_boxes(settings, images)
-    pooled = box.sampled(pretrained.feature_maps(settings.backbone, images), boxes, _POINTS).mean(-1)
-    places = torch.cat([6 * box.middles(boxes) - 3, 3 * box.areas(boxes)[..., None].sqrt()], -1)
-    return Regions(scores > 0, torch.cat([functional.rms_norm(pooled, pooled.shape[-1:]), box.code(boxes)], -1), places)
+    pooled = box.roi_align(pretrained.feature_maps(settings.backbone, images), boxes, _POINTS).mean(-1)
+    places = torch.cat([6 * box.centers(boxes) - 3, 3 * box.areas(boxes)[..., None].sqrt()], -1)
+    return Regions(
+        scores > 0, torch.cat([functional.rms_norm(pooled, pooled.shape[-1:]), box.encode(boxes)], -1), places
+    )

@@ -20,15 +20,15 @@ ALL = torch.ones(1, 5, dtype=torch.bool)
 
 
 def test_the_tree_grows_from_the_best_connected_object():
-    growth = trees.grow(SCORES, ALL)
-    assert growth.joined.tolist() == [[2, 0, 1, 3, 4]]
-    assert growth.parents.tolist() == [[-1, 2, 2, 1, 2]]
-    assert growth.log_chances[0, 1:].exp().tolist() == pytest.approx([0.3075, 0.2339, 0.2236, 0.3280], abs=1e-4)
-    assert trees.branching(growth, ALL).parents.tolist() == [2, 2, -1, 1, 2]
+    spanning = trees.prim(SCORES, ALL)
+    assert spanning.joined.tolist() == [[2, 0, 1, 3, 4]]
+    assert spanning.parents.tolist() == [[-1, 2, 2, 1, 2]]
+    assert spanning.log_probs[0, 1:].exp().tolist() == pytest.approx([0.3075, 0.2339, 0.2236, 0.3280], abs=1e-4)
+    assert trees.multi_branch(spanning, ALL).parents.tolist() == [2, 2, -1, 1, 2]
 
 
 def test_first_children_go_left_and_siblings_right():
-    forest = trees.binary(trees.grow(SCORES, ALL), ALL)
+    forest = trees.left_child_right_sibling(trees.prim(SCORES, ALL), ALL)
     children = np.full((2, 5), -1)
     for node in np.flatnonzero(forest.parents >= 0):
         children[int(forest.is_right[node]), forest.parents[node]] = node
@@ -42,8 +42,8 @@ def test_the_chain_follows_the_row_sums():
 
 
 def test_ties_go_to_the_earliest_parent_and_the_lowest_child():
-    growth = trees.grow(torch.ones(1, 5, 5), ALL)
-    assert (growth.joined.tolist(), growth.parents.tolist()) == ([[0, 1, 2, 3, 4]], [[-1, 0, 0, 0, 0]])
+    spanning = trees.prim(torch.ones(1, 5, 5), ALL)
+    assert (spanning.joined.tolist(), spanning.parents.tolist()) == ([[0, 1, 2, 3, 4]], [[-1, 0, 0, 0, 0]])
 
 
 def test_padded_batches_give_the_spanning_trees_of_scipy():
@@ -51,7 +51,7 @@ def test_padded_batches_give_the_spanning_trees_of_scipy():
     scores = rng.uniform(0.01, 1, (len(counts), 64, 64))
     scores += scores.transpose(0, 2, 1)
     present = torch.arange(64) < torch.tensor(counts)[:, None]
-    parents = trees.branching(trees.grow(torch.from_numpy(scores), present), present).parents
+    parents = trees.multi_branch(trees.prim(torch.from_numpy(scores), present), present).parents
     for table, count, start in zip(scores, counts, np.cumsum([0, *counts]), strict=False):
         ours = {frozenset((i, p - start)) for i, p in enumerate(parents[start : start + count]) if p >= 0}
         theirs = zip(*minimum_spanning_tree(-table[:count, :count]).nonzero(), strict=True) if count else ()
@@ -60,14 +60,14 @@ def test_padded_batches_give_the_spanning_trees_of_scipy():
 
 def test_the_overlap_tree_splits_at_the_box_that_touches_most():
     columns = [(0.0, 0.1), (0.15, 0.35), (0.3, 0.6), (0.55, 0.7), (0.8, 1.0)]
-    forest = trees.overlap(torch.tensor([[(left, 0, right, 1) for left, right in columns]]), ALL)
+    forest = trees.overlap_tree(torch.tensor([[(left, 0, right, 1) for left, right in columns]]), ALL)
     assert forest.parents.tolist() == [1, 2, -1, 2, 3]
     assert forest.is_right.tolist() == [False, False, False, True, True]
 
 
 def test_sampled_edges_come_as_often_as_their_chances_say():
-    growth = trees.grow(3 * SCORES.expand(8000, 5, 5), ALL.expand(8000, 5), RandomGenerator(0, torch.device("cpu")))
-    shares = growth.joined[:, 1].bincount(minlength=5) / 8000
+    spanning = trees.prim(3 * SCORES.expand(8000, 5, 5), ALL.expand(8000, 5), RandomGenerator(0, torch.device("cpu")))
+    shares = spanning.joined[:, 1].bincount(minlength=5) / 8000
     assert shares[[0, 1, 3, 4]].tolist() == pytest.approx((3 * SCORES[0, 2, [0, 1, 3, 4]]).softmax(0), abs=0.02)
 
 
@@ -75,14 +75,14 @@ def test_reinforcement_finds_the_edge_that_is_rewarded():
     raw, generator = SCORES.clone().requires_grad_(), RandomGenerator(0, torch.device("cpu"))
     optimizer = torch.optim.Adam([raw], 0.1)
 
-    def rewards(growth):
-        return ((growth.joined * growth.parents == 12) & (growth.joined + growth.parents == 7)).any(1).float()
+    def rewards(spanning):
+        return ((spanning.joined * spanning.parents == 12) & (spanning.joined + spanning.parents == 7)).any(1).float()
 
-    assert not rewards(trees.grow(raw, ALL))  # The edge between 3 and 4 is among the weakest.
+    assert not rewards(trees.prim(raw, ALL))  # The edge between 3 and 4 is among the weakest.
     for _ in range(40):
         scores = (raw + raw.mT) / 2
-        sampled = trees.grow(scores.expand(16, 5, 5), ALL.expand(16, 5), generator)
+        sampled = trees.prim(scores.expand(16, 5, 5), ALL.expand(16, 5), generator)
         optimizer.zero_grad()
-        reinforce_loss(sampled.log_chances.sum(1), rewards(sampled), rewards(trees.grow(scores, ALL))).backward()
+        reinforce_loss(sampled.log_probs.sum(1), rewards(sampled), rewards(trees.prim(scores, ALL))).backward()
         optimizer.step()
-    assert rewards(trees.grow((raw + raw.mT) / 2, ALL))
+    assert rewards(trees.prim((raw + raw.mT) / 2, ALL))

@@ -1,4 +1,4 @@
-"""What both judges see a picture with."""
+"""The convolutional backbone of both judges."""
 
 import torch
 from torch import Tensor, nn
@@ -7,25 +7,28 @@ from torch.nn import functional
 STRIDE = 4
 
 
-def _layer(before: int, after: int, *, stride: int = 1, dilation: int = 1) -> nn.Module:
+def _conv_bn_relu(before: int, after: int, *, stride: int = 1, dilation: int = 1) -> nn.Module:
     side = 4 if stride == 2 else 3  # An even kernel keeps each cell centred on its pixels.
     convolution = nn.Conv2d(before, after, side, stride, dilation, dilation, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(after), nn.ReLU(inplace=True))
 
 
-class Trunk(nn.Module):
-    """Images (batch, 3, size, size) in [0, 1] to features (batch, cells, width), a cell for every 4 x 4 pixels."""
+class Backbone(nn.Module):
+    """Maps images (batch, 3, size, size) in [0, 1] to features (batch, cells, width), one cell for 4 x 4 pixels."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
         narrow, wide = width // 2, width * 3 // 2
         self.fine = nn.Sequential(
-            _layer(5, narrow, stride=2), _layer(narrow, narrow), _layer(narrow, width, stride=2), _layer(width, width)
+            _conv_bn_relu(5, narrow, stride=2),
+            _conv_bn_relu(narrow, narrow),
+            _conv_bn_relu(narrow, width, stride=2),
+            _conv_bn_relu(width, width),
         )
-        self.down = _layer(width, wide, stride=2)
-        self.context = nn.ModuleList(_layer(wide, wide, dilation=dilation) for dilation in (1, 2))
+        self.down = _conv_bn_relu(width, wide, stride=2)
+        self.context = nn.ModuleList(_conv_bn_relu(wide, wide, dilation=dilation) for dilation in (1, 2))
         self.up = nn.Conv2d(wide, width, 1)
-        self.merge = nn.Sequential(_layer(width, width), _layer(width, width))
+        self.merge = nn.Sequential(_conv_bn_relu(width, width), _conv_bn_relu(width, width))
 
     def forward(self, images: Tensor) -> Tensor:
         places = cell_centers(images.shape[-1], images.device).T.unflatten(1, images.shape[2:])

@@ -5,15 +5,15 @@ from torch import Tensor, nn
 
 from relmodel.core import boxes as box
 from relmodel.core.layers import Readout, mlp
-from relmodel.models.vctree.detector import Objects
+from relmodel.models.vctree.detector import ObjectFeatures
 from relmodel.models.vctree.settings import ParserSettings, TreeSettings
 
 _MASK_SIDE, _UNION_POINTS = 27, 2
 _PLACE_WIDTH = 7
 
 
-class Appearance(nn.Module):
-    """Of the box round both objects, and of where each lies in it."""
+class UnionFeatures(nn.Module):
+    """RoIAlign features of a pair's union box, with an encoding of the two boxes' masks in it."""
 
     def __init__(self, channels: int, width: int) -> None:
         super().__init__()
@@ -21,10 +21,10 @@ class Appearance(nn.Module):
         self.layers = mlp(channels * _UNION_POINTS**2 + 16 * (_MASK_SIDE // 9) ** 2, width, width)
 
     def forward(self, maps: Tensor, scenes: Tensor, ends: Tensor) -> Tensor:
-        """`scenes` (pairs,) is sorted, and `ends` is their boxes (pairs, 2, 4)."""
+        """(pairs, width). `scenes` (pairs,) is each pair's scene, sorted, and `ends` (pairs, 2, 4) its boxes."""
         unions = box.unions(ends[:, 0], ends[:, 1])
         by_scene = zip(maps.split(1), unions.split(scenes.bincount(minlength=len(maps)).tolist()), strict=True)
-        pooled = torch.cat([box.sampled(own, boxes[None], _UNION_POINTS)[0].flatten(1) for own, boxes in by_scene])
+        pooled = torch.cat([box.roi_align(own, boxes[None], _UNION_POINTS)[0].flatten(1) for own, boxes in by_scene])
         return self.layers(torch.cat([pooled, 4 * self.masks(box.masks(ends, unions[:, None], _MASK_SIDE))], 1))
 
 
@@ -36,11 +36,11 @@ class PredicateHead(nn.Module):
         width, is_tree = settings.pair_width, isinstance(settings, TreeSettings)
         self.roles = nn.Linear(settings.width, 2 * width)
         self.geometry = mlp(4 * box.CODE_WIDTH + _PLACE_WIDTH, min(512, width), width) if is_tree else None
-        self.appearance = Appearance(settings.detector.channels, width)
+        self.appearance = UnionFeatures(settings.detector.channels, width)
         self.readout = Readout(width, predicates)
 
-    def forward(self, objects: Objects, contexts: Tensor, scenes: Tensor, pairs: Tensor) -> Tensor:
-        """`pairs` is (pairs, 2): rows of `contexts`."""
+    def forward(self, objects: ObjectFeatures, contexts: Tensor, scenes: Tensor, pairs: Tensor) -> Tensor:
+        """Logits (pairs, predicate_width), without the frequency bias. `pairs` (pairs, 2) indexes `contexts`."""
         subjects, others = self.roles(contexts).chunk(2, 1)
         subjects, others = subjects.index_select(0, pairs[:, 0]), others.index_select(0, pairs[:, 1])
         ends = objects.boxes[objects.present][pairs]
@@ -53,8 +53,9 @@ class PredicateHead(nn.Module):
 
 
 def _geometry(ends: Tensor, places: Tensor) -> Tensor:
+    """(pairs, 39): the two boxes, their union and intersection, and the offset between the two positions."""
     (one, other), offsets = ends.unbind(1), places[:, 0] - places[:, 1]
-    codes = [8 * box.code(each) - 3 for each in (one, other, box.unions(one, other), box.intersections(one, other))]
+    codes = [8 * box.encode(each) - 3 for each in (one, other, box.unions(one, other), box.intersections(one, other))]
     return torch.cat(
         [*codes, offsets, 3 * (2 * offsets).tanh(), 3 * offsets[:, :2].norm(dim=1, keepdim=True).tanh()], 1
     )

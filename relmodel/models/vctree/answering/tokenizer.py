@@ -15,23 +15,24 @@ MAX_CHARACTERS, MAX_WORDS = 2000, 100
 _UNKNOWN = 1  # And 0 is padding.
 
 
-class Asked(NamedTuple):
-    codes: Tensor  # (questions, words)
-    openers: Tensor  # (questions,)
+class QuestionBatch(NamedTuple):
+    codes: Tensor  # (questions, words), padded with 0.
+    types: Tensor  # (questions,)
 
     @property
-    def spoken(self) -> Tensor:
+    def word_mask(self) -> Tensor:
         return self.codes > 0
 
 
-def opener(words: Sequence[str]) -> str:
+def question_type(words: Sequence[str]) -> str:
+    """A question's first two words. They stand in for VQA's 65 question types."""
     return " ".join(words[:2])
 
 
-class Language:
+class Tokenizer:
     def __init__(self, settings: AnswererSettings) -> None:
         self._words = {word: code for code, word in enumerate(settings.words, _UNKNOWN + 1)}
-        self._openers = {words: code for code, words in enumerate(settings.openers, 1)}
+        self._types = {words: code for code, words in enumerate(settings.openers, 1)}
 
     def require_readable(self, text: str) -> None:
         too_long = f"A question may have {MAX_WORDS} words and {MAX_CHARACTERS:,} characters at most."
@@ -41,8 +42,8 @@ class Language:
             if word not in self._words:
                 raise UnknownWord(word, suggest(word, self._words))
 
-    def encode(self, texts: Sequence[str], device: torch.device) -> Asked:
+    def encode(self, texts: Sequence[str], device: torch.device) -> QuestionBatch:
         questions = [question_words(text)[:MAX_WORDS] or [""] for text in texts]
         codes = [torch.tensor([self._words.get(word, _UNKNOWN) for word in words]) for words in questions]
-        openers = torch.tensor([self._openers.get(opener(words), 0) for words in questions])
-        return Asked(pad_sequence(codes, batch_first=True).to(device), openers.to(device))
+        types = torch.tensor([self._types.get(question_type(words), 0) for words in questions])
+        return QuestionBatch(pad_sequence(codes, batch_first=True).to(device), types.to(device))

@@ -12,14 +12,16 @@ from relmodel.core.tensor_files import read_tensors
 from relmodel.models.vctree.names import ANSWERER, PARSERS
 
 
-class Lender(NamedTuple):
+class SourceRun(NamedTuple):
+    """A run whose parser or detector another run takes over, frozen."""
+
     run: str
     model: str
     settings: dict[str, Any]  # Its parser's.
     vocabulary: Vocabulary
 
     @classmethod
-    def of(cls, run: str) -> "Lender":
+    def of(cls, run: str) -> "SourceRun":
         config = RunConfig.read(locate(run))
         require(
             config.model in PARSERS, f"{run} is a run of {config.model}, not a parser. Use 'relc train --model vctree'."
@@ -30,7 +32,7 @@ class Lender(NamedTuple):
         return cls(run, config.model, config.settings["parser"], from_plain(Vocabulary, config.settings["seen"]))
 
     def weights(self, prefix: str = "") -> dict[str, Tensor]:
-        """Those of its parser whose names start with `prefix`, without it."""
-        prefix = "parser." * (self.model == ANSWERER) + prefix
+        """Its parser's tensors whose names start with `prefix`, with that prefix removed."""
+        prefix = f"parser.{prefix}" if self.model == ANSWERER else prefix
         weights, _ = read_tensors(locate(self.run) / WEIGHTS_NAME, "Train it first.")
         return {name.removeprefix(prefix): tensor for name, tensor in weights.items() if name.startswith(prefix)}

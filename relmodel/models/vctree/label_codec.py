@@ -1,4 +1,7 @@
-"""A vocabulary as numbers. An object's label is a code for each attribute, and its class is its shape's."""
+"""Turns labels and predicates into integer codes, and logits into probabilities.
+
+An object's label is one code for each attribute, and its class is its shape's code.
+"""
 
 import itertools
 from collections.abc import Sequence
@@ -12,8 +15,12 @@ from datagen.core.vocabulary import ATTRIBUTES, Vocabulary
 from relmodel.core.triplets import predicate_axes
 
 
-class Codes:
-    """Code 0 is "none", for an attribute and for a group of predicates alike."""
+class LabelCodec:
+    """Code 0 is "none" (the background), for an attribute and for a group of predicates alike.
+
+    Label logits are (..., width), with the attributes side by side. Predicate logits are (..., predicate_width), with a
+    softmax for each of `groups`.
+    """
 
     def __init__(self, vocabulary: Vocabulary, complete: bool) -> None:
         """Where labels are `complete`, a pair has a predicate on each axis. Elsewhere all predicates compete."""
@@ -41,35 +48,36 @@ class Codes:
     def words(self, label: Sequence[int]) -> dict[str, str | None]:
         return {name: values[code] for name, values, code in zip(ATTRIBUTES, self._values, label, strict=True)}
 
-    def log_chances(self, logits: Tensor) -> list[Tensor]:
-        """For each attribute. Every object has a shape, if the world has any."""
+    def log_probs(self, logits: Tensor) -> list[Tensor]:
+        """One tensor (..., codes) for each attribute. The shape is never "none", if the world has shapes."""
         *others, shapes = logits.split(self.counts, -1)
         shapes = torch.cat([torch.full_like(shapes[..., :1], -1e4), shapes[..., 1:]], -1)
         return [each.log_softmax(-1) for each in (*others, shapes)]
 
-    def chances(self, logits: Tensor) -> Tensor:
-        return torch.cat(self.log_chances(logits), -1).exp()
+    def probabilities(self, logits: Tensor) -> Tensor:
+        return torch.cat(self.log_probs(logits), -1).exp()
 
-    def certain(self, labels: Tensor) -> Tensor:
-        """`chances` of labels that are known."""
+    def one_hot(self, labels: Tensor) -> Tensor:
+        """(..., width), for labels (..., attributes)."""
         return torch.cat([*map(functional.one_hot, labels.unbind(-1), self.counts)], -1).float()
 
-    def surprise(self, logits: Tensor, labels: Tensor) -> Tensor:
-        """The cross-entropy of each attribute."""
-        pairs = zip(self.log_chances(logits), labels.split(1, -1), strict=True)
+    def cross_entropy(self, logits: Tensor, labels: Tensor) -> Tensor:
+        """(..., attributes), for labels of the same shape."""
+        pairs = zip(self.log_probs(logits), labels.split(1, -1), strict=True)
         return -torch.cat([each.gather(-1, codes) for each, codes in pairs], -1)
 
-    def predicate_log_chances(self, logits: Tensor) -> Tensor:
+    def predicate_log_probs(self, logits: Tensor) -> Tensor:
         return torch.cat([each.log_softmax(-1) for each in logits.split(self.group_counts, -1)], -1)
 
-    def predicate_chances(self, logits: Tensor) -> Tensor:
-        """In the vocabulary's order, without "none"."""
+    def predicate_probabilities(self, logits: Tensor) -> Tensor:
+        """(..., predicates), in the vocabulary's order and without "none"."""
         places = (self.predicates[name] for name in self.vocabulary.predicates)
-        return self.predicate_log_chances(logits)[..., [self.starts[group] + code for group, code in places]].exp()
+        return self.predicate_log_probs(logits)[..., [self.starts[group] + code for group, code in places]].exp()
 
-    def counted(self, attributes: Tensor) -> Tensor:
+    def scored(self, attributes: Tensor) -> Tensor:
         """Those of (..., attributes) that make a label right or wrong: where labels are incomplete, the shape alone."""
         return attributes if self.complete else attributes[..., -1:]
 
     def confidence(self, logits: Tensor, labels: Tensor) -> Tensor:
-        return (-self.counted(self.surprise(logits, labels)).sum(-1)).exp()
+        """(...): the probability of the labels (..., attributes)."""
+        return (-self.scored(self.cross_entropy(logits, labels)).sum(-1)).exp()
