@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from datagen.core.errors import RelcError
+from datagen.core.errors import RelcError, require
 from datagen.core.progress import Progress
 from relmodel.core.devices import choose_device
 from relmodel.core.ranks import Ranks
@@ -50,16 +50,21 @@ class JobResult:
 
 
 def list_jobs(models: Sequence[EvaluatedModel], cells: Sequence[Cell], plan: Plan) -> list[Job]:
-    """Each model on each cell, and then the judges' controls if anything is judged."""
-    jobs = []
+    """Each model on each cell, and then the judges' controls if anything is judged.
+
+    A single model that lacks a task's words is refused, if the task was named or no other is left.
+    """
+    jobs, refusals = [], {}
     for model, cell in itertools.product(models, cells):
         task = TASKS[cell.task]
         if task.ability:
-            unreadable = task.unreadable(model.vocabulary, cell.data.vocabulary)
+            unreadable = task.unreadable(model.vocabulary, task.words_used(cell.cases, cell.data.vocabulary))
             if unreadable and len(models) == 1:
-                raise RelcError(f"The task {cell.task} cannot run: {unreadable}")
+                refusals[cell.task] = f"The task {cell.task} cannot run: {unreadable}"
             unable = None if model.can(task.ability) else f"the model cannot {ABILITIES[task.ability]}."
             jobs.append(Job(model, cell, unable or unreadable or cell.skip_reason))
+    for name, refusal in refusals.items():
+        require(name not in plan.tasks and not all(job.skip_reason for job in jobs), refusal)
     if CONTROLS in plan.tasks or needs_judges(jobs):
         real = EvaluatedModel(REAL_SCENES, None)
         jobs += [Job(real, cell, cell.skip_reason) for cell in cells if cell.task == CONTROLS]

@@ -7,6 +7,7 @@ from datagen.core.predicates import Predicate
 from datagen.core.vocabulary import ATTRIBUTES, Vocabulary
 from datagen.language.parser import known_words, split_words
 from datagen.store.dataset import Dataset
+from relmodel.core.judging import stated_predicates
 from relmodel.evaluation.cases import Case
 from relmodel.evaluation.evaluated_model import EvaluatedModel
 from relmodel.evaluation.ground_truth import GroundTruth
@@ -48,6 +49,19 @@ class Task:
                 break
         return cases
 
+    def words_used(self, cases: Sequence[Case], vocabulary: Vocabulary) -> Vocabulary:
+        """The part of the data's vocabulary that the model meets. A data set may list words that no scene has."""
+        if not self.relations:
+            return vocabulary
+        shown = [case.description for case in cases]
+        if self.flips != 0:
+            shown += [case.flipped(self.flips) for case in cases]
+        predicates = {name for each in shown for name in stated_predicates(each)}
+        if self.run is ranking.retrieval:
+            predicates = set(vocabulary.predicates)
+        words = {word for each in shown for phrase in each.phrases for word in phrase}
+        return _subset(vocabulary, words.__contains__, lambda each: each.name in predicates)
+
     def unreadable(self, known: Vocabulary | None, needed: Vocabulary) -> str | None:
         """Why a model with the vocabulary `known` cannot do the task on data with `needed`, if it cannot."""
         if known is None:
@@ -65,8 +79,14 @@ def _unreadable_part(vocabulary: Vocabulary, words: set[str]) -> Vocabulary:
     def is_unreadable(text: str) -> bool:
         return not set(split_words(text)) <= words
 
-    values = {f"{name}s": tuple(filter(is_unreadable, vocabulary.values(name))) for name in ATTRIBUTES}
-    predicates = tuple(each.name for each in vocabulary.records if is_unreadable(each.text))
+    return _subset(vocabulary, is_unreadable, lambda each: is_unreadable(each.text))
+
+
+def _subset(
+    vocabulary: Vocabulary, keeps_value: Callable[[str], bool], keeps_predicate: Callable[[Predicate], bool]
+) -> Vocabulary:
+    values = {f"{name}s": tuple(filter(keeps_value, vocabulary.values(name))) for name in ATTRIBUTES}
+    predicates = tuple(each.name for each in vocabulary.records if keeps_predicate(each))
     return replace(vocabulary, **values, predicates=predicates)  # type: ignore[arg-type]
 
 

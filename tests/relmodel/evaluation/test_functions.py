@@ -1,6 +1,7 @@
 """`relmodel.evaluate` and its companions do what `relc eval` does."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,8 @@ import datagen
 import relmodel
 from datagen import RelcError
 from datagen.core.pictures import write_picture
+from datagen.store.dataset import Dataset
+from relmodel.core.ranks import Ranks
 from relmodel.evaluation.tasks import TASKS
 from support.commands import ROOT, refusal, relc_json
 
@@ -62,12 +65,23 @@ def test_a_model_of_imported_captions_is_scored_on_the_rendered_set(judged):
     datagen.export_data("captions", judged.path, "files")
     for listing in Path("files").glob("*.json"):  # As a user's own files, which say nothing of attributes.
         listing.unlink()
-    run = relmodel.train(datagen.import_data("captions", "files", "imported"), model="ebm", preset="tiny", steps=1)
-    rows = relmodel.evaluate(run, judged, ["generation", "flipped"], relations=1, n=2)
-    assert rows[0]["n"] == 2 and rows[0]["judges"][0] == "pretrained:judge-clevr" and rows[0]["independent"]
+    imported = datagen.import_data("captions", "files", "imported", split="train")
+    run = relmodel.train(imported, model="ebm", preset="tiny", steps=1)
+    printed = relc_json("eval", "--run", run, "--data", judged.path, "--task", "generation", "--relations", 1, "--n", 2)
+    row = printed["results"][0]
+    assert row["n"] == 2 and row["judges"][0] == "pretrained:judge-clevr" and row["independent"]
+    assert "has trained on scenes of the test split" in printed["warnings"][0]  # The import took those too.
 
 
-def test_parsers_and_judges_make_no_float64_tensor(judged):
+def test_a_word_that_no_scene_has_need_not_be_known(toy, toy_run):
+    more = replace(toy.vocabulary, shapes=("square", "circle"), predicates=(*toy.vocabulary.predicates, "above"))
+    data = Dataset(toy.path, replace(toy.manifest, vocabulary=more))
+    assert relmodel.evaluate(toy_run, data, "flipped", n=4)[0]["n"] == 4
+    with pytest.raises(RelcError, match="does not know 'above'"):  # It is among the false candidates.
+        relmodel.evaluate(toy_run, data, "retrieval", relations=1)
+
+
+def test_parsers_and_judges_make_no_float64_tensor(judged, monkeypatch):
     """MPS has none."""
 
     class Refusing(TorchDispatchMode):
@@ -76,6 +90,7 @@ def test_parsers_and_judges_make_no_float64_tensor(judged):
             assert getattr(result, "dtype", None) != torch.float64, function
             return result
 
+    monkeypatch.setattr(Ranks, "mean", lambda self, values: values)  # Its tensor never leaves the CPU.
     with Refusing():
         assert relmodel.evaluate("pretrained:parser", judged, n=1)[0]["n"]
         assert relmodel.evaluate(None, judged, "judge", n=2, relations=1)[0]["n"]

@@ -105,14 +105,12 @@ def test_the_shipped_judges_apply_and_say_what_they_leave_out(own):
 
 
 @pytest.mark.parametrize("name", ["near", "larger"])
-def test_the_detector_decides_a_rule_and_its_negation(own, name):
+def test_the_detector_tells_true_from_false(own, name):
     judges, pairs, truths = select_judges(own, device="cpu"), [], []
     for case in TASKS["generation"].cases(own, "test", 1, 100):
-        a, _, b = case.relations[0]
-        for is_true, relation in ((True, Relation(a, name, b)), (False, Relation(a, name, b))):
-            if relation in case.scene.relations if is_true else case.truth.is_false(relation):
-                pairs.append((case.picture(), case.describe([relation])))
-                truths.append(is_true)
+        relation = case.relations[0]._replace(predicate=name)
+        pairs.append((case.picture(), case.describe([relation])))
+        truths.append(relation in case.scene.relations)
     verdicts = judges.judge(pairs)
     assert 5 <= sum(truths) <= len(truths) - 5
     assert np.mean([each.detected == truth for each, truth in zip(verdicts, truths, strict=True)]) >= 0.85
@@ -121,7 +119,7 @@ def test_the_detector_decides_a_rule_and_its_negation(own, name):
 
 
 def test_sizes_are_not_guessed_where_a_shape_has_several_designs(blender):
-    Path("world.toml").write_text(RELATIONS + '[shapes.cube]\ndesigns = ["cube", "chair-1"]\n')
+    Path("world.toml").write_text(RELATIONS + '[shapes.cube]\ndesigns = ["cube", "chair"]\n')
     assert (
         fixed_extents(datagen.build("clevr", 12, val_n=0, test_n=0, size=24, objects=(5, 5), config="world.toml"))
         is None
@@ -166,5 +164,5 @@ def test_a_parsed_graph_is_worded_once_and_in_the_worlds_words(own):
 def test_they_train_and_are_used(own, model):
     relc("train", "--data", own.path, "--model", model, "--preset", "tiny", "--steps", 2, "--out", "run")
     options = ("--run", "run") if model == "vctree-vqa" else ("--task", "judge", "--judge", "run", "--relations", 1)
-    rows = relc_json("eval", *options, "--data", own.path, "--n", 12)["results"]
+    rows = relc_json("eval", *options, "--data", own.path, "--n", 12 if model == "vctree-vqa" else 50)["results"]
     assert rows[0]["n"] > 0 and ("left_out" in rows[0]) == (model == "judge")

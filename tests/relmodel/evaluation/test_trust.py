@@ -5,6 +5,7 @@ import logging
 import random
 import shutil
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +13,13 @@ import pytest
 
 import datagen
 import relmodel
+from relmodel.core.run_folder import locate
 from relmodel.evaluation import table
 from relmodel.evaluation.cache import ResultCache
 from relmodel.evaluation.evaluated_model import EvaluatedModel
+from relmodel.evaluation.ground_truth import GroundTruth
 from relmodel.evaluation.metrics.intervals import mean, mean_share, rate, ratio
+from relmodel.evaluation.tasks import TASKS
 from support.commands import refusal, relc, relc_json
 from support.squares import squares
 
@@ -33,7 +37,7 @@ def requests(monkeypatch):
 
 
 def test_other_settings_miss_the_cache(judged, requests):
-    shutil.copytree(relmodel.core.run_folder.locate("pretrained:clevr"), "run")
+    shutil.copytree(locate("pretrained:clevr"), "run")
     Path("one.toml").write_text("planner = { chains = 1 }")
     command = ("eval", "--run", "run", "--data", judged.path, "--task", "similarity", "--relations", 1, "--n", 2)
 
@@ -51,11 +55,6 @@ def test_other_settings_miss_the_cache(judged, requests):
 
 
 def test_a_cases_key_follows_its_picture_and_labels(toy):
-    from dataclasses import replace
-
-    from relmodel.evaluation.ground_truth import GroundTruth
-    from relmodel.evaluation.tasks import TASKS
-
     (case, other), again = (TASKS["flipped"].cases(toy, "test", 1, 2) for _ in range(2))
     relabelled = replace(case, truth=GroundTruth(replace(case.scene, relations=()), toy.manifest))
     assert case.digest == again[0].digest
@@ -91,7 +90,7 @@ def test_data_that_took_the_place_of_the_runs_own_gets_a_warning(monkeypatch):
     assert "warnings" not in relc_json(*command)
     assert "which it is scored on" in relc_json(*command, "--split", "train")["warnings"][0]
     shutil.rmtree("project/set")
-    squares(Path("project/set"), {"train": 9, "test": 8}, ("green", "red", "blue")[1:][::-1])
+    squares(Path("project/set"), {"train": 9, "test": 8}, ("blue", "red"))
     assert "has changed since project/run trained on it" in relc_json(*command)["warnings"][0]
 
 
