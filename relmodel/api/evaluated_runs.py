@@ -11,10 +11,10 @@ from datagen.core.errors import require
 from datagen.core.machine import versions
 from datagen.core.settings import to_plain
 from datagen.store.dataset import Dataset
-from relmodel.api.load import LoadedRun, load
+from relmodel.api.load import load
 from relmodel.api.provenance import SceneSource, training_sources
 from relmodel.core.model import TrainedModel
-from relmodel.core.run_folder import PRETRAINED, RunConfig, locate
+from relmodel.core.run_folder import PRETRAINED, LoadedRun, RunConfig, locate
 from relmodel.core.tensor_files import checksum
 from relmodel.core.text.bank import BANK_NAME
 from relmodel.core.text.readers import reader_of

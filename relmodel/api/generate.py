@@ -15,14 +15,11 @@ from datagen.core.machine import versions
 from datagen.core.outputs import NUMBERED_PICTURES, output_file, output_folder
 from datagen.core.pictures import encode, read_picture, tile, write_film
 from datagen.core.progress import Progress, unwatched
-from datagen.core.settings import to_plain
 from relmodel.api.descriptions import require_readable
-from relmodel.api.load import choose_run, load_any, settings_in_use
+from relmodel.api.load import choose_run, load_any
 from relmodel.api.picture_files import require_picture_path, save_picture
 from relmodel.core.calls import public_call
-from relmodel.core.devices import choose_device
 from relmodel.core.model import TrainedModel
-from relmodel.core.run_folder import RunConfig, locate
 from relmodel.core.sampler import MAX_PICTURES, Sampler
 from relmodel.core.tensor_files import checksum
 from relmodel.training.presets import Config
@@ -56,8 +53,7 @@ def generate(
     folder = Path(out or default_folder(description))
     require_range("--n", n, 1, MAX_PICTURES)
     _require_writable(folder, Path(grid) if grid else None, Path(gif) if gif else None)
-    run = choose_run("generate", run, model, device)
-    sampler = load_any(run, device, config)
+    sampler = load_any(choose_run("generate", run, model, device), device, config)
     require_readable(sampler, description)
     require(isinstance(sampler, Sampler) or (best_of == 1 and not gif), "--best-of and --gif need a relmodel.Sampler.")
     frames = []
@@ -73,12 +69,12 @@ def generate(
         report(0, 1)
         return sampler.generate(description, len(batch), seed + batch.start)
 
-    size = _PICTURES_PER_GPU_BATCH if choose_device(device).type == "cuda" else _PICTURES_PER_BATCH
+    size = _PICTURES_PER_GPU_BATCH if sampler.loaded_run.device == "cuda" else _PICTURES_PER_BATCH
     batches = [range(first, min(n, first + size)) for first in range(0, n, size)]
     names = [f"{index:05d}.png" for index in range(n)]
     # Drawn before the folder is touched, so that a description which the model refuses costs no earlier pictures.
     first_pictures = draw(batches[0])
-    call = _digest(_model_identity(run, sampler, config), description, n, seed, best_of)
+    call = _digest(_model_identity(sampler), description, n, seed, best_of)
     with output_folder(folder, call=call) as written:
         if kept := sum(map(written.has, names)):
             _log.info("%s has %s of these %s pictures already.", folder, f"{kept:,}", f"{n:,}")
@@ -115,12 +111,11 @@ def _require_writable(folder: Path, grid: Path | None, gif: Path | None) -> None
         require(not is_numbered, f"{grid} is named like one of the pictures. Choose another name for --grid.")
 
 
-def _model_identity(run: str | Path, model: TrainedModel, config: Config | None) -> list[Any]:
+def _model_identity(model: TrainedModel) -> list[Any]:
     """What decides a model's pictures: weights, settings and code, which a user may be changing between calls."""
     source = getattr(sys.modules.get(type(model).__module__), "__file__", None)
-    settings = to_plain(settings_in_use(RunConfig.read(locate(run)), config))
     changed_at = Path(source).stat().st_mtime_ns if source else None
-    return [checksum(model.network.state_dict()), settings, versions("relc"), changed_at]
+    return [checksum(model.network.state_dict()), model.loaded_run.config.settings, versions("relc"), changed_at]
 
 
 def _digest(*facts: Any) -> str:

@@ -18,6 +18,7 @@ from relmodel.core.run_folder import (
     PRETRAINED,
     TRAIN_AGAIN,
     WEIGHTS_NAME,
+    LoadedRun,
     RunConfig,
     load_weights,
     locate,
@@ -30,14 +31,6 @@ from relmodel.training.presets import Config, flatten, read_config
 from relmodel.training.spec import Ability
 
 RUNS = Path("runs")
-
-
-class LoadedRun(NamedTuple):
-    """Where a loaded model came from. It is the model's `loaded_run`."""
-
-    name: str
-    config: RunConfig  # With the sampler settings that are in use.
-    device: str
 
 
 class _Advice(NamedTuple):
@@ -74,7 +67,7 @@ def load_any(run: str | Path, device: str, config: Config | None = None) -> Trai
     """A model or a judge."""
     folder = locate(run)
     stored = RunConfig.read(folder)
-    settings = settings_in_use(stored, config)
+    settings = _settings_in_use(stored, config)
     with torch.random.fork_rng(devices=[]):  # Building a network draws weights; the caller's generator stays as it is.
         model = stored_spec(stored).model(settings, stored.vocabulary, stored.data.picture_size, choose_device(device))
     if load_weights(folder, model.network) == 0:
@@ -83,11 +76,11 @@ def load_any(run: str | Path, device: str, config: Config | None = None) -> Trai
         text_model = stored.find_text_model(folder, reader.settings.model)
         reader.bank = TextBank.read(replace(reader.settings, model=text_model), folder)
     in_use = replace(stored, settings=to_plain(settings))
-    model.loaded_run = LoadedRun(str(run), in_use, choose_device(device).type)  # type: ignore[attr-defined]
+    model.loaded_run = LoadedRun(str(run), in_use, choose_device(device).type)
     return model
 
 
-def settings_in_use(stored: RunConfig, config: Config | None = None) -> Any:
+def _settings_in_use(stored: RunConfig, config: Config | None = None) -> Any:
     """A run's settings, with the sampler settings that `config` has."""
     spec, changes = stored_spec(stored), read_config(config)
     source = "config" if isinstance(config, Mapping) else config

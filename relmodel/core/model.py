@@ -16,6 +16,7 @@ from datagen.core.progress import Progress, unwatched
 from datagen.core.scene import Relation, SceneObject
 from datagen.core.vocabulary import Vocabulary
 from relmodel.core.calls import public_call
+from relmodel.core.run_folder import LoadedRun
 
 Picture = np.ndarray | Image.Image | str | os.PathLike
 """A uint8 array (height, width, 3), a Pillow image or a file."""
@@ -66,6 +67,7 @@ class TrainedModel(Model):
     """A model that a run holds. Its network takes the exponential moving average (EMA) of the learner's weights."""
 
     network: nn.Module
+    loaded_run: LoadedRun  # `load` sets it.
 
     def __init_subclass__(cls) -> None:
         """Every public method of every model becomes a `public_call`."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from torch import Tensor, nn
 
@@ -93,6 +93,14 @@ class RunConfig:
             return bool(Manifest.read(data).as_of(self.data.split, self.data.fingerprint.split("+")[0]))
         except RelcError:
             return False
+
+
+class LoadedRun(NamedTuple):
+    """Where a loaded model came from."""
+
+    name: str
+    config: RunConfig  # With the sampler settings that are in use.
+    device: str
 
 
 def steps_trained(folder: Path, remedy: str = "") -> int:

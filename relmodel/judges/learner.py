@@ -13,7 +13,7 @@ from relmodel.core.randomness import RandomGenerator
 from relmodel.judges.augmentation import AugmentedBatch
 from relmodel.judges.settings import JudgeSettings
 from relmodel.training.batches import Batch
-from relmodel.training.learner import Learner, as_figures
+from relmodel.training.learner import Learner, as_metrics
 
 _WARM_UP_STEPS, _MIN_RATE_FACTOR = 50, 0.01
 
@@ -50,7 +50,7 @@ class JudgeLearner(Learner):
         self.ranks.average_gradients(self.network.parameters())
         nn.utils.clip_grad_norm_(self.network.parameters(), 2.0)
         optimizer.step()
-        return as_figures({"loss": loss, **losses})
+        return as_metrics({"loss": loss, **losses})
 
     def _learning_rate(self, step: int) -> float:
         cosine = 0.5 + 0.5 * math.cos(math.pi * min(1, step / self._settings.decay_steps))

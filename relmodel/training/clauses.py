@@ -10,7 +10,7 @@ from datagen.core.vocabulary import ATTRIBUTES, Vocabulary
 from datagen.language.description import Clause, Phrase
 from datagen.language.logic import holds
 from datagen.store.rows import Labels
-from relmodel.core.flipping import flipped_clause as flipped_clause
+from relmodel.core.flipping import flipped_clause
 
 Term = Clause | str  # What has one energy: a clause, or free text.
 
@@ -44,7 +44,9 @@ def true_clause(scene: Labels, dropout: Dropout, rng: random.Random) -> Clause:
     return Clause(phrase(subject), predicate, phrase(other))
 
 
-def rival_clauses(true: Clause, others: Sequence[Clause], vocabulary: Vocabulary, rng: random.Random) -> list[Clause]:
+def negative_clauses(
+    true: Clause, others: Sequence[Clause], vocabulary: Vocabulary, rng: random.Random
+) -> list[Clause]:
     """Two hard negatives: one with another predicate, and one about other objects. `others` are other scenes' clauses.
 
     Either may happen to hold as well, so a caller checks it with `is_true`.

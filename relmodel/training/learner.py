@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
-from relmodel.core.model import TrainedModel as TrainedModel
 from relmodel.core.ranks import ALONE, Ranks
 from relmodel.training.batches import Batch, Batches
 
@@ -27,6 +26,6 @@ class Learner(nn.Module):
         raise NotImplementedError
 
 
-def as_figures(terms: Mapping[str, Tensor]) -> dict[str, float]:
+def as_metrics(terms: Mapping[str, Tensor]) -> dict[str, float]:
     """Scalar tensors as Python numbers, with one synchronisation of the device for all."""
     return dict(zip(terms, torch.stack([term.detach().float() for term in terms.values()]).tolist(), strict=True))

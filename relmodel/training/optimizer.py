@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from datagen.core.errors import require, require_range
 from relmodel.core.layers import Readout
-from relmodel.training.learner import Learner, as_figures
+from relmodel.training.learner import Learner, as_metrics
 from relmodel.training.muon import Muon
 
 _WARM_UP_STEPS = 20
@@ -68,7 +68,7 @@ class OptimizingLearner(Learner):
         for optimizer in self.optimizers:
             optimizer.param_groups[0]["lr"] = rate_factor * optimizer.defaults["lr"]
             optimizer.step()
-        return as_figures({"loss": loss, **terms})
+        return as_metrics({"loss": loss, **terms})
 
 
 def _matrices(network: nn.Module) -> dict[Tensor, None]:

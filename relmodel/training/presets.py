@@ -101,7 +101,7 @@ def read_config(config: Config | None) -> dict[str, Any]:
 
 def flatten(table: Mapping[str, Any]) -> dict[str, Any]:
     """The values of nested tables, by dotted keys: {"planner.chains": 6}."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in table.items():
         if isinstance(value, Mapping):
             flat |= {f"{key}.{inner}": each for inner, each in flatten(value).items()}

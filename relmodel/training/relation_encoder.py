@@ -16,7 +16,7 @@ from datagen.store.rows import Labels
 from relmodel.core.devices import upload
 from relmodel.core.text.bank import TextSettings
 from relmodel.core.text.readers import PhraseReader, SentenceReader
-from relmodel.training.clauses import Dropout, Term, flipped_clause, rival_clauses, true_clause
+from relmodel.training.clauses import Dropout, Term, flipped_clause, negative_clauses, true_clause
 
 _FIRST, _SECOND, _ABSENT = range(3)
 _SLOT_WIDTH, _PREDICATE_WIDTH = 32, 64  # Beside text features.
@@ -43,9 +43,9 @@ class Encoder(nn.Module):
     def true_term(self, scene: Labels, dropout: Dropout, rng: random.Random) -> Term:
         return true_clause(scene, dropout, rng)
 
-    def rivals(self, true: Any, others: Sequence[Any], rng: random.Random) -> Sequence[Term]:
+    def negatives(self, true: Any, others: Sequence[Any], rng: random.Random) -> Sequence[Term]:
         """Returns two negatives for the ranking term. `others` are the terms of other scenes."""
-        return rival_clauses(true, others, self._vocabulary, rng)
+        return negative_clauses(true, others, self._vocabulary, rng)
 
     def _predicates(self, clauses: Sequence[Clause], table: nn.Embedding) -> Tensor:
         codes = torch.tensor([self._predicate_codes[each.predicate] for each in clauses])
@@ -90,9 +90,9 @@ class PhraseEncoder(Encoder):
     def read(self, text: str) -> Description:
         return parse(text, with_nouns(self._vocabulary, [text]))
 
-    def rivals(self, true: Clause, others: Sequence[Clause], rng: random.Random) -> Sequence[Term]:
+    def negatives(self, true: Clause, others: Sequence[Clause], rng: random.Random) -> Sequence[Term]:
         """In a large vocabulary, a changed phrase may have no stored features."""
-        wanted = rival_clauses(true, others, self._vocabulary, rng)
+        wanted = negative_clauses(true, others, self._vocabulary, rng)
         return [
             each if self.reader.has(each.subject) and self.reader.has(each.object) else rng.choice(others)
             for each in wanted
@@ -126,11 +126,11 @@ class SentenceEncoder(Encoder):
         sentence = rng.choice(self.reader.sentences(scene))
         return sentence if isinstance(sentence, str) else sentence.clauses[0]
 
-    def rivals(self, true: Term, others: Sequence[Term], rng: random.Random) -> Sequence[Term]:
+    def negatives(self, true: Term, others: Sequence[Term], rng: random.Random) -> Sequence[Term]:
         return [
             rng.choice(others) if isinstance(true, str) else flipped_clause(true, self._vocabulary),
             rng.choice(others),
         ]
 
     def forward(self, terms: Sequence[Term]) -> Tensor:
-        return self.reader(list(map(str, terms)))
+        return self.reader(list(map(self.reader.text_of, terms)))

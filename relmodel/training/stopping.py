@@ -29,9 +29,9 @@ class DeferredSignals:
     def __exit__(self, *_: object) -> None:
         for number, handler in self._usual_handlers.items():
             signal.signal(number, handler)
-        number, self.pending = self.pending, None
-        if number:
-            signal.raise_signal(number)
+        pending, self.pending = self.pending, None
+        if pending:
+            signal.raise_signal(pending)
 
     def deliver(self) -> None:
         """It returns only where no signal is pending, or the program's own handler lets it go on."""

@@ -10,7 +10,7 @@ import pytest
 
 import relmodel
 from relmodel.core.run_folder import steps_trained
-from support.commands import ENVIRONMENT, ROOT, refusal, relc
+from support.commands import ENVIRONMENT, ROOT, refusal, relc, relc_json
 from support.squares import squares
 
 EXAMPLE, MODEL = ROOT / "examples/own_model.py", "own_model:TEMPLATES"
@@ -44,6 +44,12 @@ def test_the_example_learns_resumes_and_is_evaluated(own_model):
         redness = (picture[..., 0] - picture[..., 2]).reshape(16, 2, 8).mean((0, 2))
         assert redness[redder_half] > 5 > -5 > redness[1 - redder_half]
     assert "cannot edit" in refusal("edit", "runs/own/samples/00000150.png", LEFT, "--run", "runs/own")
+
+    own_model()
+    judge = relmodel.train(data, "judge", model="classifier", preset="tiny", steps=1)
+    scoring = ("eval", "--run", "runs/own", "--task", "generation", "--relations", 1, "--n", 2, "--judge", judge)
+    assert f"add --model {MODEL}" in refusal(*scoring)
+    assert "runs/own" in {row["run"] for row in relc_json(*scoring, "--model", MODEL)["results"]}
 
 
 def test_a_run_cannot_make_relc_import_a_module(toy, own_model):

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from datagen.core.errors import RelcError, require
 from datagen.core.vocabulary import ATTRIBUTES, Vocabulary
-from datagen.language.description import Description, Phrase
+from datagen.language.description import Clause, Description, Phrase
 from datagen.language.parser import parse, require_text
 from datagen.store.rows import Labels
 from relmodel.core.flipping import flipped_clause
@@ -79,7 +79,7 @@ class SentenceReader(Reader):
         for sentence in (each for scene in scenes for each in self.sentences(scene)):
             yield str(sentence)
             if self._flipped and isinstance(sentence, Description):
-                yield str(flipped_clause(sentence.clauses[0], self.vocabulary))
+                yield self.text_of(flipped_clause(sentence.clauses[0], self.vocabulary))
 
     def sentences(self, scene: Labels) -> Sequence[Description | str]:
         """The sentences that the scene is paired with, the same in every epoch."""
@@ -91,6 +91,10 @@ class SentenceReader(Reader):
             chosen = list(by_pair.values())[: rng.randint(1, self._most_relations)]
             sentences.append(Description.of(scene.objects, chosen, vocabulary=self.vocabulary))
         return sentences
+
+    def text_of(self, term: Clause | str) -> str:
+        """A clause in the vocabulary's own wording, which is how the bank has it."""
+        return term if isinstance(term, str) else str(term.described(self.vocabulary))
 
     def read(self, text: str) -> Description | str:
         """A `Description`, which prints as in training, where the grammar reads the text; or else the text."""

@@ -20,7 +20,7 @@ from relmodel.models.ebm.replay import ReplayBuffer
 from relmodel.models.ebm.settings import EnergySettings
 from relmodel.training.batches import Batch, Batches
 from relmodel.training.clauses import Term, is_true
-from relmodel.training.learner import Learner, as_figures
+from relmodel.training.learner import Learner, as_metrics
 
 NEIGHBOURS = 100  # Buffer images among which the entropy term looks for the nearest.
 _SCENES_IN_MEAN = 1000
@@ -52,7 +52,7 @@ class EnergyLearner(Learner):
         self.network.mean_image.copy_(batches.take(0, _SCENES_IN_MEAN).images(self._device).mean(0))
 
     def learn(self, batch: Batch, seed: int) -> dict[str, float]:
-        return as_figures(self.step(batch, seed))
+        return as_metrics(self.step(batch, seed))
 
     def step(self, batch: Batch, seed: int) -> dict[str, Tensor]:
         """Returns the figures to log as tensors, so that nothing waits for the device."""
@@ -115,9 +115,9 @@ class EnergyLearner(Learner):
         """Returns the energies (batch,) of the true clauses, and the ranking term."""
         asked, also_true = list[Term](), []
         for (scene, rng), true in zip(rows, clauses, strict=True):
-            rivals = self.network.encoder.rivals(true, clauses, rng)
-            asked += [true, *rivals]
-            also_true.append([False, *(is_true(rival, scene, self._vocabulary) for rival in rivals)])
+            negatives = self.network.encoder.negatives(true, clauses, rng)
+            asked += [true, *negatives]
+            also_true.append([False, *(is_true(negative, scene, self._vocabulary) for negative in negatives)])
         energies = self.network.given(asked)(images).view(len(rows), -1)
         return energies[:, 0], losses.ranking(energies, upload(torch.tensor(also_true), self._device))
 

@@ -12,7 +12,7 @@ from datagen.core.vocabulary import Vocabulary
 from datagen.language.description import Clause
 from datagen.store.rows import Labels
 from relmodel.core.layers import channels_last, mlp
-from relmodel.training.clauses import Dropout, is_true, rival_clauses, true_clause
+from relmodel.training.clauses import Dropout, is_true, negative_clauses, true_clause
 from relmodel.training.relation_encoder import LearnedEncoder
 
 _WORD_WIDTH = 16
@@ -45,9 +45,9 @@ class RelationClassifier(nn.Module):
         return self.head(seen[:, None] * self.wanted(self.clauses(clauses)).unflatten(0, (len(images), -1)))[..., 0]
 
     def loss(self, images: Tensor, scenes: Sequence[Labels], rng: random.Random) -> Tensor:
-        """Each picture meets two true clauses and their rivals."""
+        """Each picture meets two true clauses and their negatives."""
         true = [true_clause(scene, Dropout(), rng) for scene in scenes for _ in range(2)]
-        clauses = [each for own in true for each in (own, *rival_clauses(own, true, self._vocabulary, rng))]
+        clauses = [each for own in true for each in (own, *negative_clauses(own, true, self._vocabulary, rng))]
         logits = self(images, clauses)
         holds = [
             is_true(clause, scenes[index // logits.shape[1]], self._vocabulary) for index, clause in enumerate(clauses)

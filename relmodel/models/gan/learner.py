@@ -17,7 +17,7 @@ from relmodel.models.gan.network import GanNetwork
 from relmodel.models.gan.penalties import path_lengths, r1
 from relmodel.models.gan.settings import GanSettings, GuidedSettings
 from relmodel.training.batches import Batch, Batches
-from relmodel.training.learner import Learner, as_figures
+from relmodel.training.learner import Learner, as_metrics
 
 _SCENES_IN_MEAN = 1000
 _PATH_DECAY = 0.01
@@ -74,7 +74,7 @@ class GanLearner(Learner):
             figures |= self._optimize(2, {"classifier": network.classifier.loss(real, batch.scenes, rng)})
         self.steps_taken += 1
         loss = figures["discriminator"] + figures["generator"]
-        return as_figures(figures | {"loss": loss, "augmentation": self.augmentation})
+        return as_metrics(figures | {"loss": loss, "augmentation": self.augmentation})
 
     def _mixed_styles(self, conditions: Tensor, rng: random.Random, torch_rng: RandomGenerator) -> Tensor:
         def styles() -> Tensor:
