@@ -67,7 +67,8 @@ def _read_as_format_1(path: Path, up: str) -> Mesh | None:
         return None
     logging.getLogger("trimesh").addHandler(_SILENCE)
     try:
-        loaded = trimesh.load_mesh(path, skip_materials=True)
+        with np.errstate(all="ignore"):  # Scans often have normals that are not numbers.
+            loaded = trimesh.load_mesh(path, skip_materials=True)
         if not (0 < len(loaded.faces) <= MAX_FACES and _has_volume(loaded.vertices)):
             return None
     except Exception:  # trimesh's readers raise whatever a dialect that they lack leads to.
