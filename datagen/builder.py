@@ -127,15 +127,15 @@ def fill(
     )
     with writing(folder, asked) as writer:
         store_meshes(folder, recipe.own_meshes)
-        if gaps := list(_find_gaps(writer, counts)):
+        if todo := list(_missing_shards(writer, counts)):
             job = Job(recipe, device, workers or GPU_PROCESSES)
             with (
                 cluster_executor(job, scheduler) if scheduler else local_executor(job, workers) as (executor, capacity)
             ):
                 for warning in executor.submit(inspect_world, job).result():
                     _log.warning(warning)
-                tasks = (task for gap in gaps for task in _tasks(gap, recipe))
-                _store(writer, gaps, _in_order(executor, capacity, job, tasks), progress)
+                tasks = (task for shard in todo for task in _tasks(shard, recipe))
+                _store(writer, todo, _in_order(executor, capacity, job, tasks), progress)
         else:
             _log.info("%s already holds these scenes.", folder)
         writer.finish()
@@ -143,7 +143,7 @@ def fill(
 
 
 @dataclass(frozen=True)
-class _Gap:
+class _MissingShard:
     """A shard that is missing, damaged or shorter than it should be."""
 
     split: str
@@ -151,21 +151,21 @@ class _Gap:
     head: Shard | None  # The sound, shorter shard that holds the scenes before `missing`.
 
 
-def _find_gaps(writer: Writer, counts: Mapping[str, int]) -> Iterator[_Gap]:
+def _missing_shards(writer: Writer, counts: Mapping[str, int]) -> Iterator[_MissingShard]:
     for split in SPLITS:
         total = max(counts.get(split, 0), writer.manifest.counts.get(split, 0))
         for start in range(0, total, ROWS_PER_SHARD):
             head = writer.sound.get((split, start))
             if missing := range(start + (head.rows if head else 0), min(total, start + ROWS_PER_SHARD)):
-                yield _Gap(split, missing, head)
+                yield _MissingShard(split, missing, head)
 
 
-def _tasks(gap: _Gap, recipe: Recipe) -> Iterator[tuple[str, range]]:
+def _tasks(shard: _MissingShard, recipe: Recipe) -> Iterator[tuple[str, range]]:
     width, height = recipe.world.size
     step = min(_SCENES_PER_TASK, math.ceil(_PIXELS_PER_TASK / width / height))
     if recipe.output.quality == "reference":
         step = 1
-    return ((gap.split, gap.missing[first : first + step]) for first in range(0, len(gap.missing), step))
+    return ((shard.split, shard.missing[first : first + step]) for first in range(0, len(shard.missing), step))
 
 
 def _in_order(executor: Executor, capacity: Capacity, job: Job, tasks: Iterable[tuple[str, range]]) -> Iterator[Chunk]:
@@ -184,15 +184,15 @@ def _in_order(executor: Executor, capacity: Capacity, job: Job, tasks: Iterable[
             future.cancel()
 
 
-def _store(writer: Writer, gaps: list[_Gap], chunks: Iterator[Chunk], progress: Progress) -> None:
-    done, total = 0, sum(len(gap.missing) for gap in gaps)
+def _store(writer: Writer, todo: list[_MissingShard], chunks: Iterator[Chunk], progress: Progress) -> None:
+    done, total = 0, sum(len(shard.missing) for shard in todo)
     warned = set()
     progress(done, total)
-    for gap in gaps:
-        rows = read_rows(writer.folder / gap.head.path) if gap.head else []
-        devices = set(gap.head.devices if gap.head else ())
-        rejected = Counter(gap.head.rejected if gap.head else {})
-        while len(rows) < (gap.head.rows if gap.head else 0) + len(gap.missing):
+    for shard in todo:
+        rows = read_rows(writer.folder / shard.head.path) if shard.head else []
+        devices = set(shard.head.devices if shard.head else ())
+        rejected = Counter(shard.head.rejected if shard.head else {})
+        while len(rows) < (shard.head.rows if shard.head else 0) + len(shard.missing):
             chunk = next(chunks)
             if chunk.warning and chunk.warning not in warned:
                 warned.add(chunk.warning)
@@ -202,4 +202,4 @@ def _store(writer: Writer, gaps: list[_Gap], chunks: Iterator[Chunk], progress: 
             rejected += chunk.rejected
             done += len(chunk.rows)
             progress(done, total)
-        writer.add(gap.split, rows, devices, rejected)
+        writer.add(shard.split, rows, devices, rejected)

@@ -91,7 +91,7 @@ def read_versioned_json(path: Path, newest_version: int) -> dict[str, Any]:
 
 @contextmanager
 def claim_folder(folder: Path, marker: str) -> Iterator[None]:
-    """Holds `folder` against other commands. It has to be new, empty, or ours: holding the file `marker`."""
+    """Locks `folder` against other commands. It has to be new, empty, or relc's own, which the file `marker` shows."""
     require(folder.is_dir() or not folder.exists(), f"{folder} is a file. Choose a folder for --out.")
     folder.mkdir(parents=True, exist_ok=True)
     names = {path.name for path in folder.iterdir() if not path.name.startswith(".")}

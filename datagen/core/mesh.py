@@ -35,7 +35,7 @@ class Mesh:
         return (self.vertices[ConvexHull(self.vertices).vertices] - self.middle) / self.extent
 
     @cached_property
-    def balance_point(self) -> np.ndarray:
+    def center_of_mass(self) -> np.ndarray:
         """The centre of mass of the surface, in the box of `hull`."""
         corners = self.vertices[self.faces]
         areas = np.linalg.norm(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]), axis=1)

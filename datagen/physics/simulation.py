@@ -19,7 +19,8 @@ _STILL_SPEED = 0.01  # Units or radians a second.
 _MAX_HULL_POINTS = 150
 _NO_PYBULLET = (
     "This world needs pybullet for its physics. Install it with 'pip install pybullet', which on macOS and Windows "
-    "needs a C++ compiler, or with 'conda install -c conda-forge pybullet'. Or turn layout.physics off."
+    "needs a C++ compiler, or with 'conda install -c conda-forge pybullet'. "
+    'Or set layout.physics = "none" in a --config.'
 )
 _spare_points: list[list[float]] = []
 _points_in_use: list[list[float]] = []
@@ -45,16 +46,16 @@ def simulate(objects: Sequence[SceneObject], meshes: Sequence[Mesh]) -> list[Sce
         pybullet.changeDynamics(floor, -1, lateralFriction=1.0, **world)
 
         # Bullet puts a body's origin at its centre of mass.
-        balance_points = [
-            mesh.balance_point * np.array(thing.extent) for thing, mesh in zip(objects, meshes, strict=True)
+        mass_centers = [
+            mesh.center_of_mass * np.array(thing.extent) for thing, mesh in zip(objects, meshes, strict=True)
         ]
         bodies = []
-        for thing, mesh, balance in zip(objects, meshes, balance_points, strict=True):
-            corners = _thinned(mesh.hull) * np.array(thing.extent) - balance
+        for thing, mesh, center in zip(objects, meshes, mass_centers, strict=True):
+            corners = _thinned(mesh.hull) * np.array(thing.extent) - center
             body = pybullet.createMultiBody(
                 float(np.prod(np.array(thing.extent))),
                 pybullet.createCollisionShape(pybullet.GEOM_MESH, vertices=_in_reused_lists(corners), **world),
-                basePosition=Rotation.from_quat(thing.rotation).apply(balance) + thing.position,
+                basePosition=Rotation.from_quat(thing.rotation).apply(center) + thing.position,
                 baseOrientation=thing.rotation,
                 useMaximalCoordinates=True,
                 **world,
@@ -71,8 +72,8 @@ def simulate(objects: Sequence[SceneObject], meshes: Sequence[Mesh]) -> list[Sce
             if still == _STILL_CHECKS:
                 poses = [pybullet.getBasePositionAndOrientation(body, **world) for body in bodies]
                 return [
-                    replace(thing, position=as_vector(at - Rotation.from_quat(turn).apply(balance)), rotation=turn)
-                    for thing, balance, (at, turn) in zip(objects, balance_points, poses, strict=True)
+                    replace(thing, position=as_vector(at - Rotation.from_quat(turn).apply(center)), rotation=turn)
+                    for thing, center, (at, turn) in zip(objects, mass_centers, poses, strict=True)
                 ]
         return None
     finally:

@@ -92,7 +92,8 @@ class Stage:
     def _make_mesh(self, design: str, surface: Material, color: Color | None, centred: bool) -> Any:
         mesh = self._recipe.mesh(design)
         data = bpy.data.meshes.new("mesh")
-        data.from_pydata((mesh.vertices - mesh.middle * centred).tolist(), [], mesh.faces.tolist(), shade_flat=False)
+        vertices = mesh.vertices - mesh.middle if centred else mesh.vertices
+        data.from_pydata(vertices.tolist(), [], mesh.faces.tolist(), shade_flat=False)
         data.polygons.foreach_set("material_index", mesh.face_paints.astype(np.int32))
         data.attributes.new("custom_normal", "FLOAT_VECTOR", "POINT").data.foreach_set("vector", mesh.normals.ravel())
         for paint in mesh.paints:

@@ -1,7 +1,7 @@
 """What a data set holds, in numbers and in a picture."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -31,7 +31,7 @@ def label_balance(data: Dataset, progress: Progress = unwatched) -> dict[str, di
     return balance | {"objects": dict(sorted(counts["objects"].items(), key=lambda entry: int(entry[0])))}
 
 
-def contact_sheet(samples: Sequence[Sample]) -> np.ndarray:
+def contact_sheet(samples: Iterable[Sample]) -> np.ndarray:
     """Each picture with its objects boxed and named, and its caption below."""
     return tile([captioned(annotated(sample), _title(sample)) for sample in samples], gap=6)
 

@@ -60,7 +60,8 @@ class Recipe:
         """As the manifest records it. Recipes with equal settings give equal scenes."""
         digests = {name: mesh_digest(mesh) for name, mesh in self.own_meshes.items()}
         output = to_plain(self.output) | {"where": self.wanted and str(self.wanted)}
-        world = to_plain(self.world) | {"predicates": list(self.world.built_in_predicates)}
+        world = to_plain(self.world)
+        world["predicates"] = list(self.world.built_in_predicates)
         # Older sets lack these keys, and have to stay resumable.
         for table, key in ((output, "questions"), (world, "relations"), (world["rules"], "fronts")):
             if not table[key]:
