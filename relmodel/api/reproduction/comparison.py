@@ -32,7 +32,7 @@ class Comparison:
         return list({(each["run"], each["task"], each["metric"], each["relations"]): each for each in found}.values())
 
     def table(self) -> tuple[list[str], list[list[str]]]:
-        """Each task's headline at each number of relations, and the published figures in a column apart."""
+        """Headers and lines: what each row learned from, each task's main metric, and last the published figures."""
         columns = [(task, TASKS[task].metric) for task in self.budget.tasks]
         columns.insert(1, ("generation", "classifier_accuracy"))
         lines = []
@@ -40,15 +40,15 @@ class Comparison:
             finished = self._finished(name)
             figures = [_joined(finished.get("results", []), *column) if finished else "not run" for column in columns]
             published = " / ".join(f"{value:.2f}%" for value in row.published.get(self.world, ()))
-            lines.append([row.titled(self.text_model), *figures, published])
+            lines.append([row.titled(self.text_model), row.learns_from, *figures, published])
         ceilings = [_joined(self.results(), CONTROLS, metric) for metric in ("ceiling", "classifier_ceiling")]
-        lines.append(["Real scenes", *ceilings, *[""] * (len(columns) - 1)])
+        lines.append(["Real scenes", "", *ceilings, *[""] * (len(columns) - 1)])
         titles = [f"{task} {metric}, K = {' / '.join(map(str, self.budget.tasks[task]))}" for task, metric in columns]
-        return ["model", *titles, PUBLISHED], lines
+        return ["model", "learned from", *titles, PUBLISHED], lines
 
     def galleries(self) -> list[dict[str, Any]]:
         return [
-            finished | {"supervision": row.supervision, "grid": data_url(grid.read_bytes(), "png")}
+            finished | {"learns_from": row.learns_from, "grid": data_url(grid.read_bytes(), "png")}
             for name, row in self.rows.items()
             if (finished := self._finished(name)) and (grid := self.folder / name / GRID_NAME).is_file()
         ]

@@ -12,7 +12,8 @@ class Row:
     title: str
     model: str | None = None  # None: the text model's own similarity, which is not trained.
     encoder: str | None = None
-    supervision: str
+    supervision: str | None = None
+    learns_from: str
     published: dict[str, tuple[float, ...]] = field(default_factory=dict)  # By world.
 
     @property

@@ -59,6 +59,7 @@ class RowRunner:
             data,
             out,
             model=row.model,
+            supervision=row.supervision,
             encoder=row.encoder,
             text_model=self.text_model if row.reads_text else None,
             # The grounded model is not the paper's, and has no such preset.

@@ -65,6 +65,8 @@ def test_a_model_of_imported_captions_is_scored_on_the_rendered_set(judged):
     datagen.export_data("captions", judged.path, "files")
     for listing in Path("files").glob("*.json"):  # As a user's own files, which say nothing of attributes.
         listing.unlink()
+    captions = Path("files/captions.csv")  # By chance, none of these few has "above".
+    captions.write_text(captions.read_text().replace(" below ", " above ", 1))
     imported = datagen.import_data("captions", "files", "imported", split="train")
     run = relmodel.train(imported, model="ebm", preset="tiny", steps=1)
     printed = relc_json("eval", "--run", run, "--data", judged.path, "--task", "generation", "--relations", 1, "--n", 2)
