@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+_MOST_LISTED = 24
+
 
 class RelcError(ValueError):
     """Bad input. The message names the cause and the remedy."""
@@ -32,13 +34,14 @@ def is_out_of_memory(error: BaseException) -> bool:
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the known words nearest to a mistyped one."""
+    """A sentence that offers the known words close to a mistyped one, or else lists them if they are few."""
     options = sorted(set(known))
     close = difflib.get_close_matches(word, options, n=3, cutoff=0.6)
     if close:
         return f"Did you mean {' or '.join(map(repr, close))}?"
-    nearest = options if len(options) <= 12 else difflib.get_close_matches(word, options, n=5, cutoff=0)
-    return f"{'Known' if len(options) <= 12 else 'Nearest known'}: {', '.join(nearest) or 'nothing'}."
+    if len(options) > _MOST_LISTED:
+        return f"None of the {len(options):,} known ones is close to it."
+    return f"Known: {', '.join(options) or 'nothing'}."
 
 
 def require(condition: object, message: str) -> None:

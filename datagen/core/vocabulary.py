@@ -9,7 +9,6 @@ from datagen.core.predicates import BUILT_IN, Predicate, default_predicate
 SPLITS = ("train", "val", "test")
 ATTRIBUTES = ("size", "color", "material", "shape")  # In the order of English: "large red metal cube".
 PREDICATES = tuple(BUILT_IN)
-INVERSE = {"left": "right", "right": "left", "front": "behind", "behind": "front", "above": "below", "below": "above"}
 
 
 @dataclass(frozen=True)

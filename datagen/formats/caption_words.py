@@ -9,7 +9,8 @@ from typing import NamedTuple
 from datagen.core.errors import RelcError
 from datagen.core.vocabulary import ATTRIBUTES, Vocabulary
 from datagen.formats.english import ARTICLES, COMMON_WORDS, FUNCTION_WORDS, SHADES, is_inflected, is_plain_noun
-from datagen.language.parser import Words, attribute_terms, segments, split_words
+from datagen.language.grammar.lexicon import Words, split_words
+from datagen.language.open_words import attribute_terms, segments
 
 _SIZE, _COLOR, _MATERIAL, _SHAPE = range(4)  # Places in ATTRIBUTES, which is the order of English.
 _LONGEST_PREDICATE = 5  # In words.

@@ -29,6 +29,14 @@ class Phrase(NamedTuple):
     def fits(self, thing: "SceneObject | Phrase") -> bool:
         return all(value in (None, getattr(thing, name)) for name, value in zip(ATTRIBUTES, self, strict=True))
 
+    def agrees_with(self, other: "Phrase") -> bool:
+        """Whether one object could fit both."""
+        return all(own == theirs or None in (own, theirs) for own, theirs in zip(self, other, strict=True))
+
+    def merged(self, other: "Phrase") -> "Phrase":
+        """With what only `other` states."""
+        return Phrase(*(own or theirs for own, theirs in zip(self, other, strict=True)))
+
     def __str__(self) -> str:
         return " ".join(filter(None, (self.size, self.color, self.material, self.shape or "object")))
 
@@ -161,12 +169,15 @@ class Description:
             return f"an {phrase}" if str(phrase)[0] in "aeiou" else f"a {phrase}"
 
         texts = []
-        for a, predicate, b, negated in self.statements:
+        for place, (a, predicate, b, negated) in enumerate(self.statements):
+            if place:  # Without the comma, a lone object would share its neighbour's relation.
+                is_alike = (predicate is None) == (self.statements[place - 1].predicate is None)
+                texts.append(" and " if is_alike else ", and ")
             if predicate is None or b is None:
                 texts.append(mention(a))
             else:
                 texts.append(f"{mention(a)} {'not ' if negated else ''}{self.predicate(predicate).text} {mention(b)}")
-        return " and ".join(texts)
+        return "".join(texts)
 
     def _relations(self, negated: bool) -> tuple[Relation, ...]:
         return tuple(

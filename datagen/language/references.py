@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from datagen.core.scene import Relation, SceneObject
 from datagen.core.vocabulary import ATTRIBUTES, Vocabulary
-from datagen.language.parser import SYNONYMS
+from datagen.language.synonyms import SYNONYMS
 
 Group = frozenset[int]
 Tokens = list[tuple[str, Group | None]]  # Each word, with the objects that it stands for if it is a noun.

@@ -7,7 +7,7 @@ from hypothesis.strategies import floats
 from datagen import RelcError
 from datagen.core.geometry import RelationRules, derive_relations
 from datagen.core.scene import Camera, Directions, Relation, SceneObject
-from datagen.core.vocabulary import CLEVR_WORDS, INVERSE
+from datagen.core.vocabulary import CLEVR_WORDS
 from datagen.language.logic import holds, require_possible
 from datagen.language.parser import parse
 
@@ -44,7 +44,7 @@ def test_a_higher_object_in_another_stack_is_not_above():
 @given(arrays(float, (4, 3), elements=floats(-3, 3)))
 def test_each_relation_has_its_inverse(positions):
     found = relations(*positions)
-    assert found == {(b, INVERSE[predicate], a) for a, predicate, b in found}
+    assert found == {(b, CLEVR_WORDS.inverse(predicate), a) for a, predicate, b in found}
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ def test_each_word_gets_its_attribute(phrases):
     assert [parse(caption, reading.vocabulary).phrases for caption in captions] == pairs
 
 
-@pytest.mark.parametrize("words", ["leaning against", "sitting on", "heavier than", "orbits", "to the north of"])
+@pytest.mark.parametrize("words", ["leaning against", "leaning on", "heavier than", "orbits", "to the north of"])
 def test_a_predicate_that_recurs_gets_a_record_without_a_rule(words):
     reading = read(f"a red mug {words} a book", f"a book {words} a blue mug")
     assert (reading.vocabulary.shapes, reading.vocabulary.predicates) == (("book", "mug"), (words,))

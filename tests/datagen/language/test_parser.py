@@ -86,9 +86,9 @@ def test_names_of_several_words():
     [
         ("a red cubee", "Unknown word 'cubee'. Did you mean 'cube'"),
         ("a red cube and a blue cube and the cube", "ambiguous"),
-        ("a cube left of a cube", "another cube"),
+        ("a cube left of the cube", "another cube"),
         ("a red blue cube", "'red' and 'blue'"),
-        ("a cube left of", "Expected a shape"),
+        ("a cube left of", "ends too early"),
         (" . ", "empty"),
         ("a cube, " * (MAX_STATEMENTS + 1), "200 statements at most"),
     ],

@@ -8,8 +8,8 @@ from datagen.core.geometry import RelationRules, derive_relations
 from datagen.core.questions import Question, question_words
 from datagen.core.scene import Directions, SceneObject
 from datagen.core.vocabulary import ATTRIBUTES, CLEVR_WORDS
-from datagen.language.parser import SYNONYMS
 from datagen.language.questioning import generate_questions
+from datagen.language.synonyms import SYNONYMS
 
 MEANINGS = {
     spelling: (name, word)

@@ -1,0 +1,1 @@
+"""English to `Description`: words, tokens, noun phrases, clauses, references, and the formula that they state."""
