@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from datagen.core.errors import RelcError, require
 from datagen.core.files import MAX_WHOLE_BYTES, require_size
 from datagen.core.vocabulary import tidy
-from datagen.formats.english import ARTICLES, FUNCTION_WORDS
+from datagen.language.noun_guessing import can_be_noun
 
 # The names of each column, in groups. A file's column from an earlier group wins over one from a later group.
 _COLUMNS = {
@@ -69,12 +69,16 @@ def split_captions(text: str) -> list[str]:
     """Each caption on one line. A line break within a sentence is only a space."""
     captions: list[list[str]] = []
     for words in filter(None, map(str.split, text.replace("\0", " ").splitlines())):
-        starts_sentence = words[0][0].isupper() or words[0] in (*ARTICLES, "there")
-        if captions and (captions[-1][-1] in FUNCTION_WORDS or not starts_sentence):
+        starts_sentence = words[0][0].isupper() or words[0] in ("a", "an", "the", "there")
+        if captions and not (starts_sentence and _can_end_sentence(captions[-1][-1])):
             captions[-1] += words
         else:
             captions.append(words)
     return [" ".join(words) for words in captions]
+
+
+def _can_end_sentence(word: str) -> bool:
+    return word.endswith(".") or (word not in ("of", "and", "with") and can_be_noun([word], is_counted=False))
 
 
 def _find_columns(names: Iterable[Any]) -> dict[str, list[list[int]]]:

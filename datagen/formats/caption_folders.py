@@ -1,7 +1,6 @@
 """Where caption lists and their pictures lie, in the layouts of the common tools."""
 
 import hashlib
-import itertools
 import os
 import re
 import unicodedata
@@ -141,12 +140,11 @@ def _within_allowed_folder(name: str, line: Line, folder: Path, images: Path | N
     is_for_this_system = Path(name).is_absolute() or not PureWindowsPath(name).anchor
     if is_for_this_system and "\0" not in name:
         # As it is written, and then with links followed.
-        for normalize, allowed in itertools.product(
-            (os.path.abspath, os.path.realpath), filter(None, (folder, images))
-        ):
-            path, base = Path(normalize(folder / name)), normalize(allowed)
-            if path.is_relative_to(base):
-                return allowed, path.relative_to(base).as_posix()
+        for allowed in filter(None, (folder, images)):
+            written = Path(os.path.abspath(folder / name)), os.path.abspath(allowed)  # noqa: PTH100
+            for path, base in (written, (Path(os.path.realpath(folder / name)), os.path.realpath(allowed))):
+                if path.is_relative_to(base):
+                    return allowed, path.relative_to(base).as_posix()
     if images:  # The list was written on another machine, where the folder had the same name.
         _, found, below = name.rpartition(f"/{images.resolve().name}/")
         if found and ".." not in PurePosixPath(below).parts and not PureWindowsPath(below).anchor:

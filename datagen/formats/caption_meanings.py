@@ -2,21 +2,20 @@
 
 import functools
 import itertools
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from datagen.core.errors import RelcError, UnknownWord
 from datagen.core.scene import Relation, SceneObject
-from datagen.core.vocabulary import Vocabulary
+from datagen.core.vocabulary import ATTRIBUTES, Vocabulary
 from datagen.formats.caption_words import learn_vocabulary
 from datagen.language.description import Description
 from datagen.language.parser import parse
 
 NO_WORDS = Vocabulary((), predicates=())
 _MOST_FREE_TEXT = 0.05  # Of all captions. With more, the list counts as free text.
-_SAMPLE_SIZE = 2000  # In pictures.
+_SAMPLE_SIZE = 1000  # In pictures.
 
 
 class Reading(NamedTuple):
@@ -33,16 +32,21 @@ def read_captions(pictures: Sequence[Sequence[str]]) -> Reading:
         if len(sample.free_text) > sum(map(len, pictures[::step])) / 2:
             causes = {(picture * step, line): cause for (picture, line), cause in sample.free_text.items()}
             return Reading(NO_WORDS, [None] * len(pictures), causes)
-    vocabulary, meanings, free_text = read_captions_with(pictures, _learned(pictures))
-    stated = {
-        each.predicate
-        for meaning in meanings
-        if meaning
-        for option in meaning.alternatives
-        for each in option.statements
+    reading = read_captions_with(pictures, _learned(pictures))
+    if not reading.vocabulary.shapes:
+        return reading
+    alternatives = [each for meaning in reading.meanings if meaning for each in meaning.alternatives]
+    used = {name: {getattr(phrase, name) for each in alternatives for phrase in each.phrases} for name in ATTRIBUTES}
+    used["predicate"] = {statement.predicate for each in alternatives for statement in each.statements}
+    kept: dict[str, Any] = {
+        f"{name}s": tuple(filter(own.__contains__, reading.vocabulary.values(name))) for name, own in used.items()
     }
-    predicates = tuple(name for name in vocabulary.predicates if name in stated)
-    return Reading(replace(vocabulary, predicates=predicates), meanings, free_text)
+    vocabulary = replace(reading.vocabulary, **kept)
+    if all(reading.vocabulary.inverse(name) in (None, *vocabulary.predicates) for name in vocabulary.predicates):
+        return reading._replace(vocabulary=vocabulary)
+    # A wording such as "between" may need the inverse of the predicate that it states.
+    pruned = read_captions_with(pictures, vocabulary)
+    return pruned if pruned.meanings == reading.meanings else reading
 
 
 def read_captions_with(pictures: Sequence[Sequence[str]], vocabulary: Vocabulary) -> Reading:
@@ -61,7 +65,7 @@ def certain_labels(meaning: Description | None) -> tuple[tuple[SceneObject, ...]
 
 
 def _learned(pictures: Sequence[Sequence[str]]) -> Vocabulary:
-    return learn_vocabulary(Counter(itertools.chain.from_iterable(pictures)))
+    return learn_vocabulary(dict.fromkeys(itertools.chain.from_iterable(pictures)))
 
 
 def _parsed(pictures: Sequence[Sequence[str]], vocabulary: Vocabulary) -> Reading:
@@ -74,7 +78,8 @@ def _parsed(pictures: Sequence[Sequence[str]], vocabulary: Vocabulary) -> Readin
         except RelcError as error:
             return str(error)
 
-    meanings, free_text = [], {}
+    meanings: list[Description | None] = []
+    free_text: dict[tuple[int, int], str] = {}
     for picture, lines in enumerate(pictures):
         meaning = attempt(*lines)
         if isinstance(meaning, str):

@@ -120,7 +120,7 @@ def _described(ours: Any, root: Path) -> tuple[str, Vocabulary, RelationRules]:
 
 def _inferred(words: dict[str, set[str]]) -> tuple[Vocabulary, RelationRules]:
     """CLEVR's own words wherever the scenes use no others, so that a few scenes give the vocabulary of all."""
-    usual = {
+    usual: dict[str, Any] = {
         f"{name}s": CLEVR_WORDS.values(name) if words[name] <= set(CLEVR_WORDS.values(name)) else ()
         for name in ATTRIBUTES
     }

@@ -1,8 +1,5 @@
 """The English that importers know beforehand. Anything else is learned from the captions themselves."""
 
-import re
-from collections.abc import Sequence
-
 from datagen.core.predicates import Predicate
 from datagen.core.vocabulary import CLEVR_WORDS, PREDICATES, Vocabulary
 
@@ -48,36 +45,4 @@ COMMON_WORDS = Vocabulary(
     COMMON_PREDICATES,
 )
 SHADES = _set("light dark pale bright deep")
-ARTICLES = _set("a an the another")
-FUNCTION_WORDS = ARTICLES | _set(
-    "about above across after against along alongside amid among around at atop away before behind below beneath "
-    "beside between beyond by down during for from in inside into near next of off on onto opposite out outside over "
-    "past than through to toward towards under underneath up upon with within without "
-    "and or but as while when where which who that whose not no is are was were be been has have had does do can will "
-    "i you he she it we they his her its their my our your this these those there here each other "
-    "some several many few both all any one two three four five six seven eight nine ten eleven twelve "
-    "very just directly slightly together alone asleep sat stood lay ran held ate rode wore took made seen worn"
-)
-_INFLECTED = re.compile(r"\w*[aeiouy]\w*(ing|(?<!e)ed)|\w+(?<![siu])s|people|children|men|women")
-_NOUNS_THAT_LOOK_INFLECTED = _set(
-    "building painting ceiling railing drawing clothing earring pudding dumpling awning dining "
-    "sports glasses scissors pants jeans shorts pliers headphones skis stairs lens canvas christmas"
-)
-_LONGEST_NOUN = 3  # In words.
-
-
-def is_inflected(word: str) -> bool:
-    """Whether it looks like a verb form or a plural: "playing", "parked", "sits", "dogs"."""
-    return bool(_INFLECTED.fullmatch(word)) and word not in _NOUNS_THAT_LOOK_INFLECTED
-
-
-def is_plain_noun(words: Sequence[str]) -> bool:
-    """True of "coffee table", "sleeping cat" and "cup of tea", and false of "dog playing" and "dogs play"."""
-    if "of" in words[1:-1]:
-        at = words.index("of", 1)
-        return len(words) <= _LONGEST_NOUN + 1 and is_plain_noun(words[:at]) and is_plain_noun(words[at + 1 :])
-    if not 0 < len(words) <= _LONGEST_NOUN or any(word in FUNCTION_WORDS or not word[0].isalnum() for word in words):
-        return False
-    first, *others = words
-    starts_with_plural = is_inflected(first) and not first.endswith(("ing", "ed"))
-    return not first.isdigit() and not any(map(is_inflected, others)) and not (others and starts_with_plural)
+ALSO_NOUNS = _set("orange lime violet lavender glass brick stone paper iron marble cloth giant miniature")

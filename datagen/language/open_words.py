@@ -15,7 +15,6 @@ from datagen.language.noun_guessing import can_be_noun
 from datagen.language.parser import require_text
 
 _LONGEST_PHRASE = 3  # In unknown words. More are a sentence with a relation that nobody knows.
-_LINKING = (Role.OF, Role.TO, Role.WITH, Role.HAVE)
 _BEFORE_NOUN = (Role.DETERMINER, Role.NUMBER, Role.ORDINAL, Role.OTHER, Role.QUANTIFIER, Role.GROUP)
 
 
@@ -47,41 +46,13 @@ def reworded(text: str, vocabulary: Vocabulary, reword: Callable[[OpenPhrase], s
     )
 
 
-def segments(text: str, vocabulary: Vocabulary) -> Iterator[tuple[Words, bool]]:
-    """A text's words in runs, and whether each run may name an object. The others are terms of its grammar.
-
-    A preposition that is no relation counts as an unknown word, as in "cup of tea". A counted noun is made singular.
-    """
-    require_text(text)
-    cursor = Cursor(tokenize(split_words(text), lexicon_of(vocabulary)))
-    while not cursor.is_done:
-        start = cursor.fork()
-        while _is_in_phrase(cursor, start) or (cursor.peek(*_LINKING) and not cursor.peek(Role.RELATION)):
-            cursor.at += 1
-        is_phrase = cursor.at > start.at
-        cursor.at = max(cursor.at, start.at + 1)
-        *words, last = (word for token in cursor.tokens[start.at : cursor.at] for word in token.words)
-        yield (*words, singular(last) if is_phrase and _count_before(start) > 1 else last), is_phrase
-
-
-def attribute_terms(words: Words, vocabulary: Vocabulary) -> Iterator[tuple[int, str | None, str | None]]:
-    """Where each term of a phrase starts, its attribute and its value. An unknown word has neither."""
-    start = 0
-    for token in tokenize(words, lexicon_of(vocabulary)):
-        if _is_known(token):
-            yield start, *next(iter(token.roles[Role.ATTRIBUTE].items()))
-        else:
-            yield from ((start + offset, None, None) for offset in range(len(token.words)))
-        start += len(token.words)
-
-
 def _pieces(text: str, vocabulary: Vocabulary) -> Iterator[OpenPhrase | str]:
     require_text(text)
     cursor = Cursor(tokenize(split_words(text), lexicon_of(vocabulary)))
     counted: set[str] = set()  # After "two dogs", "the dogs" is a plural too.
     while not cursor.is_done:
         start = cursor.fork()
-        while _is_in_phrase(cursor, start):
+        while is_in_phrase(cursor, start):
             cursor.at += 1
         phrase = _open_phrase(start, cursor.tokens[start.at : cursor.at], counted)
         if phrase and phrase.is_plural:
@@ -90,7 +61,7 @@ def _pieces(text: str, vocabulary: Vocabulary) -> Iterator[OpenPhrase | str]:
         yield phrase or " ".join(word for token in cursor.tokens[start.at : cursor.at] for word in token.words)
 
 
-def _is_in_phrase(cursor: Cursor, start: Cursor) -> bool:
+def is_in_phrase(cursor: Cursor, start: Cursor) -> bool:
     if cursor.is_done:
         return False
     token = cursor.tokens[cursor.at]
@@ -99,7 +70,7 @@ def _is_in_phrase(cursor: Cursor, start: Cursor) -> bool:
     # Some verbs are also nouns or adjectives: "a TV stand", "a standing lamp".
     if len(token.words) > 1 or start.peek(Role.DETERMINER, skip=-1) is None or start.peek(Role.RELATIVE, skip=-1):
         return False
-    has_noun = any(not _is_adjective(each) for each in cursor.tokens[start.at : cursor.at])
+    has_noun = any(not is_adjective(each) for each in cursor.tokens[start.at : cursor.at])
     if not has_noun:
         return bool(cursor.peek(Role.VERB, Role.OPENER, Role.GROUP)) and token.words[0] not in ("is", "are")
     last = cursor.tokens[cursor.at - 1].words[-1]
@@ -115,15 +86,15 @@ def _follows_and(start: Cursor) -> bool:
 def _open_phrase(start: Cursor, tokens: Sequence[Token], counted: set[str]) -> OpenPhrase | None:
     """None if all its words are known, or if no noun can stand there."""
     is_known = list(map(_is_known, tokens))
-    if all(is_known) or not _has_room_for_noun(start, tokens):
+    if all(is_known) or not has_room_for_noun(start, tokens):
         return None
     text = " ".join(word for token in tokens for word in token.words)
     unknown = [word for token, known in zip(tokens, is_known, strict=True) if not known for word in token.words]
-    first = next(index for index, token in enumerate(tokens) if not is_known[index] or not _is_adjective(token))
+    first = next(index for index, token in enumerate(tokens) if not is_known[index] or not is_adjective(token))
     noun = " ".join(word for token in tokens[first:] for word in token.words)
     if not all(word[0].isalnum() for word in unknown):
         return None
-    is_plural = _count_before(start) > 1 or (singular(noun) in counted and singular(noun) != noun)
+    is_plural = count_before(start) > 1 or (singular(noun) in counted and singular(noun) != noun)
     is_noun = len(unknown) <= _LONGEST_PHRASE and can_be_noun(noun.split(), is_plural)
     require(is_noun, f"'{text}' is neither one object nor a known relation.")
     if is_plural:
@@ -134,7 +105,7 @@ def _open_phrase(start: Cursor, tokens: Sequence[Token], counted: set[str]) -> O
     return OpenPhrase(text, stated, tuple(unknown), noun, not is_known[-1], is_plural)
 
 
-def _has_room_for_noun(start: Cursor, tokens: Sequence[Token]) -> bool:
+def has_room_for_noun(start: Cursor, tokens: Sequence[Token]) -> bool:
     """Unknown words in "a fluffy one" or "the dog is big and fluffy" are no noun."""
     if start.peek(Role.ONE, Role.SUFFIX, skip=len(tokens)):
         return False
@@ -147,10 +118,10 @@ def _has_room_for_noun(start: Cursor, tokens: Sequence[Token]) -> bool:
     ):
         return True
     before = start.tokens[max(0, start.at - 2)]
-    return len(tokens) == 1 and start.peek(Role.CONJUNCTION, skip=-1) == "and" and not _is_adjective(before)
+    return len(tokens) == 1 and start.peek(Role.CONJUNCTION, skip=-1) == "and" and not is_adjective(before)
 
 
-def _count_before(start: Cursor) -> int:
+def count_before(start: Cursor) -> int:
     skip = -2 if start.peek(Role.OTHER, skip=-1) else -1
     return 2 if start.peek(Role.QUANTIFIER, skip=skip) == "both" else start.peek(Role.NUMBER, skip=skip) or 1
 
@@ -159,5 +130,5 @@ def _is_known(token: Token) -> bool:
     return Role.ATTRIBUTE in token.roles and Role.LOOSE not in token.roles
 
 
-def _is_adjective(token: Token) -> bool:
+def is_adjective(token: Token) -> bool:
     return "shape" not in token.roles.get(Role.ATTRIBUTE, {"shape": None})

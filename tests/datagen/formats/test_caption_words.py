@@ -75,6 +75,13 @@ def test_what_is_no_plain_noun_phrase_is_free_text(text):
     assert (reading.vocabulary.shapes, list(reading.free_text)) == ((), [(1, 0)])
 
 
+def test_plurals_count_and_a_choice_states_no_certain_relation():
+    reading = read("two coffee mugs on a table", "a coffee mug left of or behind a table", "a cube or a table")
+    assert reading.vocabulary.shapes == ("coffee mug", "cube", "table")
+    counts = [tuple(map(len, certain_labels(meaning))) for meaning in reading.meanings]
+    assert counts == [(3, 2), (2, 0), (0, 0)]
+
+
 def test_a_few_odd_captions_do_not_spoil_a_long_list():
     reading = read(*["a red cube left of a blue sphere"] * 60, "a red cube left of a blue", "dogs playing")
     assert (reading.vocabulary.colors, reading.vocabulary.shapes) == (("blue", "red"), ("cube", "sphere"))
