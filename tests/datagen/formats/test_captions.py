@@ -85,7 +85,7 @@ def test_a_column_may_give_the_split():
 
 def test_free_text_is_kept_for_the_sentence_encoder(clip):
     scenes, told = imported(CLEAN + "c.png,Two children are flying their kite at dusk.\n")
-    assert "row 4 is free text" in told
+    assert "row 5 is free text" in told
     assert scenes[1]["caption"] == "a lamp\nTwo children are flying their kite at dusk."
     command = ("train", "--data", "set", "--preset", "tiny", "--steps", 1)
     assert "--encoder clip-sentence" in refusal(*command)
