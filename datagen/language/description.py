@@ -209,7 +209,7 @@ class Disjunction(Description):
         return self._alternatives
 
     @property
-    def phrases(self) -> tuple[Phrase, ...]:  # type: ignore[override]
+    def phrases(self) -> tuple[Phrase, ...]:
         require(
             self._has_shared_phrases,
             "This description has a choice of objects ('or'), which cannot be used here. Give one alternative.",
@@ -217,7 +217,7 @@ class Disjunction(Description):
         return self.alternatives[0].phrases
 
     @property
-    def statements(self) -> tuple[Statement, ...]:  # type: ignore[override]
+    def statements(self) -> tuple[Statement, ...]:
         raise RelcError(
             "This description has a choice ('or' or 'between'), which cannot be used here. Give one alternative."
         )

@@ -1,4 +1,4 @@
-"""Singular and plural of English nouns."""
+"""Singular and plural of English nouns and verbs."""
 
 from datagen.language.synonyms import terms
 
@@ -22,6 +22,12 @@ def plural(noun: str) -> str:
     if word.endswith("y") and word[-2:-1] not in "aeiou":
         return f"{noun[:-1]}ies"
     return noun + ("es" if word.endswith(("s", "x", "z", "ch", "sh")) else "s")
+
+
+def third_person(verb: str) -> str:
+    """Of "point at", "points at"."""
+    word, space, rest = verb.partition(" ")
+    return plural(word) + space + rest
 
 
 def singular(noun: str) -> str:

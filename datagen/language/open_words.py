@@ -15,6 +15,7 @@ from datagen.language.noun_guessing import can_be_noun
 from datagen.language.parser import require_text
 
 _LONGEST_PHRASE = 3  # In unknown words. More are a sentence with a relation that nobody knows.
+_NEARBY = 20  # In tokens.
 _BEFORE_NOUN = (Role.DETERMINER, Role.NUMBER, Role.ORDINAL, Role.OTHER, Role.QUANTIFIER, Role.GROUP)
 
 
@@ -79,7 +80,7 @@ def is_in_phrase(cursor: Cursor, start: Cursor) -> bool:
 
 def _follows_and(start: Cursor) -> bool:
     """Whether the phrase may end a plural subject, as in "a cat and a dog stand"."""
-    is_first_clause = not any(Role.RELATION in token.roles for token in start.tokens[: start.at])
+    is_first_clause = not any(start.peek(Role.RELATION, skip=skip) for skip in range(-_NEARBY, 0))
     return is_first_clause and start.peek(Role.CONJUNCTION, skip=-2) == "and"
 
 
@@ -113,9 +114,8 @@ def has_room_for_noun(start: Cursor, tokens: Sequence[Token]) -> bool:
         return True
     if not start.peek(Role.CONJUNCTION, Role.PUNCTUATION, skip=-1):
         return False
-    if start.peek(Role.PUNCTUATION, skip=-1) == FULL_STOP or not any(
-        Role.DETERMINER in each.roles for each in start.tokens
-    ):
+    has_articles = any(start.peek(Role.DETERMINER, skip=skip) for skip in range(-_NEARBY, _NEARBY))
+    if start.peek(Role.PUNCTUATION, skip=-1) == FULL_STOP or not has_articles:
         return True
     before = start.tokens[max(0, start.at - 2)]
     return len(tokens) == 1 and start.peek(Role.CONJUNCTION, skip=-1) == "and" and not is_adjective(before)

@@ -60,8 +60,9 @@ class Wording(NamedTuple):
 def _lateral(side: str, other: str) -> Wording:
     nouns = (side, f"{side} side", f"{side} hand side")
     sides = tuple(f"{lead} the {noun}" for lead in ("on", "to", "at", "off to", "towards", "toward") for noun in nouns)
+    further = (f"{more} {the}{side} than" for more in ("further", "farther", "more") for the in ("", "to the "))
     return Wording(
-        relations=(*(f"{each} of" for each in sides), f"to {side} of", f"{side} to", f"{side} from"),
+        relations=(*(f"{each} of" for each in sides), f"to {side} of", f"{side} to", f"{side} from", *further),
         sides=sides,
         side_nouns=nouns,
         orders=(f"from {side} to {other}", f"{side} to {other}"),
@@ -93,7 +94,8 @@ WORDINGS = {
     ),
     "behind": Wording(
         relations=terms(
-            "in the back of, at the back of, to the back of, to the rear of, farther back than, further back than"
+            """in the back of, at the back of, to the back of, to the rear of, hidden behind, farther back than,
+            further back than, farther from the camera than, further from the camera than"""
         ),
         sides=terms("behind, in back, in the back, at the back, at the rear, in the background"),
         orders=terms("from back to front, back to front"),
@@ -110,8 +112,11 @@ WORDINGS = {
         between=terms("stacked between, stacked in between"),
     ),
     "below": Wording(
-        relations=(*_stacked("below, under, beneath, underneath"), *terms("supporting, topped with, topped by")),
-        verbs=("support",),
+        relations=(
+            *_stacked("below, under, beneath, underneath"),
+            *terms("supporting, holding up, topped with, topped by"),
+        ),
+        verbs=terms("support, hold up, carry"),
         sides=terms("below, beneath, underneath, at the bottom, on the bottom, at the base"),
         orders=terms("from bottom to top, bottom to top, from the bottom up"),
     ),
@@ -130,6 +135,6 @@ WORDINGS = {
             "facing toward, facing towards, turned toward, turned towards, turned to face, pointing at, "
             "pointing toward, pointing towards, looking at, oriented toward, oriented towards"
         ),
-        verbs=("face",),
+        verbs=terms("face, face toward, face towards, point at, point toward, point towards, look at"),
     ),
 }

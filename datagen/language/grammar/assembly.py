@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from datagen.core.errors import RelcError, require
-from datagen.core.scene import Relation
 from datagen.core.vocabulary import Vocabulary
 from datagen.language.description import Description, Phrase, Statement
 from datagen.language.grammar.discourse import Discourse
@@ -131,7 +130,8 @@ def _side_relations(facts: Sequence[Fact], vocabulary: Vocabulary) -> list[State
             if len(sides) == 1 and len(objects) == 2 and not related:
                 others = [each for each in objects if each != side.subject]
             statements += [Statement(side.subject, side.predicate, other) for other in others]
-            is_relative = bool(others or opposite)
+            is_stated = any(a == side.subject for a, _ in _stated_pairs(related, side.predicate, vocabulary))
+            is_relative = bool(others or opposite) or (is_stated and len(objects) == 2)
         require(is_relative, f"'{side.text}' needs another object to compare with. State a relation between the two.")
     return statements
 
@@ -141,8 +141,7 @@ def _orders(
 ) -> Formula:
     """The relations that make a row or a stack of the members, unless the text has ordered them already."""
     members, predicate = arrangement.members, arrangement.predicate
-    relations = [Relation(a, name, b) for a, name, b, negated in stated if name and b is not None and not negated]
-    pairs = [pair for pair in ordered_pairs(relations, predicate, vocabulary) if set(pair) <= set(members)]
+    pairs = [pair for pair in _stated_pairs(stated, predicate, vocabulary) if set(pair) <= set(members)]
     if _is_total_order(members, pairs):
         return [()]
     if set(members) in interchangeable:
@@ -152,6 +151,10 @@ def _orders(
         "It is unclear in which order the objects of the row or stack stand. Add words such as 'from top to bottom'.",
     )
     return [tuple(chain(order, predicate)) for order in (members, members[::-1])]
+
+
+def _stated_pairs(stated: Sequence[Statement], predicate: str, vocabulary: Vocabulary) -> list[tuple[int, int]]:
+    return ordered_pairs(Description((), tuple(stated)).relations, predicate, vocabulary)
 
 
 def _is_total_order(members: Members, pairs: Sequence[tuple[int, int]]) -> bool:

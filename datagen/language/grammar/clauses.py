@@ -6,16 +6,9 @@ from datagen.core.errors import RelcError, require
 from datagen.core.vocabulary import Vocabulary
 from datagen.language.grammar import lists, predications
 from datagen.language.grammar.complements import UNCLEAR_NEGATION, ComplementParser
-from datagen.language.grammar.connectives import (
-    Joint,
-    Lead,
-    Part,
-    combine,
-    next_relative,
-    read_joint,
-    read_lead,
-)
+from datagen.language.grammar.connectives import SIDES, Joint, Lead, Part, combine, next_relative, read_joint, read_lead
 from datagen.language.grammar.continuation import Progress, continues
+from datagen.language.grammar.coreference import resolve
 from datagen.language.grammar.discourse import Discourse, Referent, joined
 from datagen.language.grammar.formulas import all_of
 from datagen.language.grammar.function_words import FULL_STOP, Role
@@ -39,6 +32,10 @@ class ClauseParser:
         items = lists.read_subjects(cursor, is_one_list, has_antecedent=bool(self._discourse.entities))
         if (items[-1].joint.conjunction == "nor") != (is_negated and len(items) > 1):
             raise cursor.error("'Neither' and 'nor' belong together.")
+        ahead = cursor.fork()
+        read_lead(ahead)
+        if ahead.peek(*SIDES) and not ahead.peek(Role.RELATION):  # "A cube on the left and a cube on the right".
+            self._discourse.is_adding = True
         return self._shaped(self.resolved(items, is_subject=True), shapes), items
 
     def objects(self, progress: Progress, is_negated: bool = False) -> Options:
@@ -107,8 +104,11 @@ class ClauseParser:
             is_shortened = first.kind == "bare" and items[0].mention.kind != "bare"
             if is_shortened and item.joint.conjunction == "or" and any(items[0].mention.phrase[:-1]):
                 raise RelcError(f"It is unclear which attributes '{first.text}' has. Give it an article.")
-            referents.append(self._discourse.resolve(item.mention, is_subject, sibling))
-        return referents if items[-1].joint.conjunction == "or" else [joined(referents)]
+            referents.append(resolve(self._discourse, item.mention, is_subject, sibling))
+        if items[-1].joint.conjunction != "or":
+            return [joined(referents)]
+        self._discourse.clause.has_choice = True
+        return referents
 
     def _group_words(self) -> list[Predication]:
         """As in "a stack of" or "from left to right:", before a list."""
@@ -136,9 +136,6 @@ class ClauseParser:
         if joint.conjunction == "or" and not progress.count:
             raise self._cursor.error("Expected an object.")
         is_double = lead.is_negated and (is_negated or joint.conjunction == "nor")
-        if (
-            is_double
-            or (is_negated and progress.count)
-            or (progress.is_negated and joint.conjunction == "or" and not lead.is_negated and not lead.verb)
-        ):
+        may_reach_on = progress.is_negated and joint.conjunction == "or" and not (lead.is_negated or lead.verb)
+        if is_double or may_reach_on or (is_negated and progress.count):
             raise complement.error(UNCLEAR_NEGATION)

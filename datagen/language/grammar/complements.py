@@ -21,6 +21,7 @@ from datagen.language.grammar.connectives import (
     starts_place,
 )
 from datagen.language.grammar.continuation import Progress, starts_inversion
+from datagen.language.grammar.coreference import resolve
 from datagen.language.grammar.discourse import Discourse, Referent, joined
 from datagen.language.grammar.formulas import Formula, Members, all_of, any_of, attribute_facts, stating
 from datagen.language.grammar.function_words import COMMA, Role
@@ -133,7 +134,7 @@ class ComplementParser:
             ahead.take(Role.OF)
             if (mention := read_mention(ahead)) and not mention.is_adjective:
                 self._cursor.at = ahead.at
-                return [self._discourse.resolve(mention, is_subject=False)]
+                return [resolve(self._discourse, mention, is_subject=False)]
         return []
 
     def _between(self, lead: Lead, progress: Progress) -> Predication:
@@ -162,7 +163,7 @@ class ComplementParser:
             mention, _, name = read_mention(cursor), cursor.take(Role.GENITIVE), cursor.take(Role.SIDE_NOUN)
         assert mention is not None
         progress.ends_with_object = True
-        owner = self._discourse.resolve(mention, is_subject=False)
+        owner = resolve(self._discourse, mention, is_subject=False)
         return predications.related(self._vocabulary.predicate(name), [owner], lead.is_negated)
 
     def _side(self, progress: Progress) -> Predication:
@@ -184,7 +185,7 @@ class ComplementParser:
         if len(hosts) > 1:
             raise cursor.fork(-1).error("This cannot follow a choice of objects.")
         outer = discourse.host, discourse.clause.subject
-        discourse.host = hosts[0].members
+        discourse.host, discourse.is_adding = hosts[0].members, True
         while True:
             subjects, _ = self._clauses.subjects()
             discourse.clause.subject = joined(subjects).members
@@ -226,7 +227,7 @@ class ComplementParser:
         options = [[Phrase(**{name: value}) for name, value in read_adjectives(cursor)]]
         if not options[0]:
             start, mention = cursor.fork(), read_mention(cursor)
-            if not mention or mention.kind != "a" or mention.choices:
+            if not mention or mention.kind != "a" or not mention.head or mention.choices:
                 raise start.error("Expected an attribute.")
             options = [[mention.phrase]]
         while len(options[0]) == 1 and cursor.peek(Role.CONJUNCTION) == "or" and starts_attributes(cursor.fork(1)):

@@ -82,6 +82,10 @@ def read_lead(cursor: Cursor) -> Lead:
             lead.is_either = True
         elif cursor.peek(Role.QUANTIFIER) in ("both", "all") and not lead.is_negated:
             lead.quantifier = cursor.peek(Role.QUANTIFIER)
+        elif (
+            cursor.fork(2).text_since(cursor.at) == "a little" and cursor.peek(*PLACES, skip=2) and not lead.is_negated
+        ):
+            cursor.at += 1
         elif cursor.peek(Role.DEGREE):
             if lead.is_negated or not cursor.peek(*PLACES, Role.DEGREE, skip=1):  # "Not directly left" may be left.
                 return lead

@@ -50,6 +50,7 @@ class Role(Enum):
     OPENER = auto()
     ADD = auto()
     MAKE = auto()
+    SO_IS = auto()
     CONJUNCTION = auto()
     PUNCTUATION = auto()  # Its value is how strongly it separates.
 
@@ -61,12 +62,28 @@ _PICTURES = [
     f"{article} {adjective} {noun}"
     for article in terms("a, an, the, this, ")
     for adjective in terms("3d, simple, rendered, ")
-    for noun in terms(
-        "picture, image, photo, photograph, scene, render, rendering, drawing, illustration, view, room, living room"
-    )
-]
+    for noun in terms("picture, image, photo, photograph, scene, render, rendering, drawing, illustration, view")
+] + list(terms("a room, a living room, the room, a painting, a shot, a close up, an arrangement, a composition"))
 _SHOWING = terms("of, with, showing, shows, containing, contains, has, depicting, depicts, featuring, where, in which")
-_PLACING = terms("sit, stand, lie, rest, appear, go")
+_OPENERS = terms(
+    """there is, there 's, there are, there should be, there must be, there sits, there stands, there lies,
+    there exists, let there be, here is, here 's, here are, it shows, put, place, move, position, set, arrange,
+    draw, paint, show, show me, display, render, generate, create, produce, make, make me, build, give me, take,
+    start with, imagine, i want, i need, i would like, i 'd like, to see, i see, we see, you see, you can see,
+    we can see, we have, i have, can you, could you"""
+)
+_ADVERBS = terms(
+    """also, too, as well, then, finally, additionally, in addition, furthermore, moreover, meanwhile, in turn,
+    itself, please, somewhere, in order, in that order, in this order, still, now, in the picture, in this picture,
+    in the image, in this image, in the photo, in this photo, in the scene, in this scene"""
+)
+_PLACING = terms("sit, stand, lie, lay, rest, appear, stay, remain, float, hover, balance, hide")
+_PARTICIPLES = terms(
+    """be, being, sitting, standing, lying, laying, resting, floating, hovering, balancing, hiding, placed,
+    positioned, located, situated, set, put, sat, laid, perched, balanced, tucked, arranged, sandwiched, wedged,
+    found, seen"""
+)
+_ATTRIBUTE_NAMES = terms("color, colour, size, material")
 
 FUNCTION_WORDS: list[tuple[Role, Any, tuple[str, ...]]] = [
     (Role.DETERMINER, "a", terms("a, an")),
@@ -77,62 +94,41 @@ FUNCTION_WORDS: list[tuple[Role, Any, tuple[str, ...]]] = [
     (Role.QUANTIFIER, "each", ("each of",)),
     (Role.NUMBER, 1, terms("single, exactly one")),
     (Role.NUMBER, 2, terms("pair of, couple of")),
+    (Role.ORDINAL, 1, ("former",)),
+    (Role.ORDINAL, 2, ("latter",)),
     (Role.OTHER, True, terms("other, others, more, additional, different")),
     (Role.ONE, True, terms("one, ones")),
     (Role.PLURAL, True, terms("ones, others")),
-    (Role.PRONOUN, "it", ("it",)),
+    (Role.PRONOUN, "it", ("it", *(f"its {name}" for name in _ATTRIBUTE_NAMES))),
     (Role.PRONOUN, "they", terms("they, them")),
     (Role.RECIPROCAL, True, terms("each other, one another")),
     (Role.OF, True, ("of",)),
     (Role.GENITIVE, True, ("'s",)),
-    (Role.ORDINAL, 1, ("former",)),
-    (Role.ORDINAL, 2, ("latter",)),
-    (Role.MADE_OF, True, tuple(f"whose {name} is" for name in terms("color, colour, size, material"))),
-    (Role.PRESENT, True, terms("shown, visible, present")),
     (Role.MADE_OF, True, terms("of, in, made of, made out of, made from, colored, coloured, painted")),
+    (Role.MADE_OF, True, tuple(f"whose {name} is" for name in _ATTRIBUTE_NAMES)),
     (Role.SUFFIX, True, terms("colored, coloured, sized, shaped, in color, in colour, in size")),
-    (Role.VERB, "singular", terms("is, 's, was, does, has been, sits, stands, lies, rests, appears, goes")),
-    (Role.VERB, "plural", (*terms("are, 're, were, do, have been"), *_PLACING)),
+    (Role.VERB, "singular", (*terms("is, 's, was, does, has been, goes"), *(f"{verb}s" for verb in _PLACING))),
+    (Role.VERB, "singular", tuple(f"'s {name} is" for name in _ATTRIBUTE_NAMES)),
+    (Role.VERB, "plural", (*terms("are, 're, were, do, have been, go"), *_PLACING)),
     (Role.VERB, "modal", terms("should, must, will, can be, has to, have to, needs to, need to")),
-    (
-        Role.VERB,
-        "participle",
-        terms("""be, being, sitting, standing, lying, resting, placed, positioned, located, situated, set, put, sat,
-        perched, balanced, balancing, arranged, sandwiched, wedged, found, seen"""),
-    ),
+    (Role.VERB, "participle", _PARTICIPLES),
     (Role.HAVE, "singular", ("has",)),
     (Role.HAVE, "plural", ("have",)),
     (Role.WITH, True, terms("with, having")),
     (Role.TO, True, terms("to, on, at")),
     (Role.MIDDLE, True, terms("in the middle, in the center, in the centre, at the center, at the centre, in between")),
+    (Role.PRESENT, True, terms("shown, visible, present")),
     (Role.RELATIVE, True, terms("that, which")),
     (Role.NOT, True, terms("not, never, nowhere")),
     (Role.NEITHER, True, ("neither",)),
     (Role.EITHER, True, ("either",)),
-    (
-        Role.ADVERB,
-        True,
-        (
-            *terms("also, too, as well, then, finally, additionally, in addition, in turn, itself, please, somewhere"),
-            *terms("in order, in that order, in this order, still, now"),
-            *(f"in {article} {noun}" for article in ("the", "this") for noun in ("picture", "image", "photo", "scene")),
-        ),
-    ),
-    (Role.DEGREE, True, terms("directly, immediately, just, slightly, right, very, much, a bit")),
-    (
-        Role.OPENER,
-        True,
-        (
-            *terms("""there is, there 's, there are, there should be, there must be, there sits,
-            there stands, there lies, let there be, here is,
-            put, place, move, position, set, arrange, draw, show, show me, render,
-            generate, create, make, make me, build, give me, take, start with, imagine, i want, i need, i would like,
-            i 'd like, to see, i see, we see, you see, you can see, we have, can you, could you"""),
-            *(f"{picture} {link}" for picture in _PICTURES for link in _SHOWING),
-        ),
-    ),
+    (Role.ADVERB, True, _ADVERBS),
+    (Role.DEGREE, True, terms("directly, immediately, just, slightly, right, very, quite, much, a bit, a lot")),
+    (Role.OPENER, True, (*_OPENERS, *(f"{picture} {link}" for picture in _PICTURES for link in _SHOWING))),
+    (Role.OPENER, True, tuple(f"the {name} of" for name in _ATTRIBUTE_NAMES)),
     (Role.ADD, True, ("add",)),
     (Role.MAKE, True, ("make",)),
+    (Role.SO_IS, True, terms("so is, so are, so does, so do, as is, as are")),
     (Role.CONJUNCTION, "and", terms("and, &, plus, as well as, along with, together with")),
     (Role.CONJUNCTION, "but", terms("but, while, whereas, yet, where, so that, such that")),
     (Role.CONJUNCTION, "or", terms("or, or else")),

@@ -10,7 +10,7 @@ from typing import Any
 from datagen.core.predicates import Predicate
 from datagen.core.vocabulary import ATTRIBUTES, Vocabulary
 from datagen.language.grammar.function_words import FUNCTION_WORDS, GENERIC_NOUNS, Role
-from datagen.language.inflection import plural
+from datagen.language.inflection import plural, third_person
 from datagen.language.synonyms import BETWEEN, LOOSE_SYNONYMS, SYNONYMS, WORDINGS
 
 Words = tuple[str, ...]
@@ -116,7 +116,7 @@ def _wordings(record: Predicate) -> Iterator[tuple[str, Role, str]]:
     for wording in (WORDINGS[text] for text in record.words if text in WORDINGS):
         sides = [(lead, noun) for lead in ("to", "on", "at") for noun in wording.side_nouns]
         by_role = {
-            Role.RELATION: (*wording.relations, *wording.verbs, *(f"{verb}s" for verb in wording.verbs)),
+            Role.RELATION: (*wording.relations, *wording.verbs, *map(third_person, wording.verbs)),
             Role.SIDE: wording.sides,
             Role.ITS_SIDE: tuple(f"{lead} its {noun}" for lead, noun in sides),
             Role.THEIR_SIDE: tuple(f"{lead} their {noun}" for lead, noun in sides),
@@ -129,4 +129,4 @@ def _wordings(record: Predicate) -> Iterator[tuple[str, Role, str]]:
         }
         yield from ((text, role, record.name) for role, texts in by_role.items() for text in texts)
         for verb in wording.verbs:
-            yield from ((verb, Role.VERB, "plural"), (f"{verb}s", Role.VERB, "singular"))
+            yield from ((verb, Role.VERB, "plural"), (third_person(verb), Role.VERB, "singular"))

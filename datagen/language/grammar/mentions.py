@@ -96,7 +96,7 @@ def _quantified(cursor: Cursor) -> Mention | None:
     ahead = cursor.fork(1)
     ahead.take(Role.OF)
     whole = _pronoun(ahead) or _noun_phrase(ahead)
-    if whole and whole.head and not whole.is_plural:
+    if whole and not whole.is_plural and (whole.head or whole.kind in ("a", "the")):
         return None
     if whole and whole.head:
         cursor.at = ahead.at

@@ -6,15 +6,16 @@ from datagen.language.grammar.clauses import ClauseParser
 from datagen.language.grammar.connectives import (
     Part,
     combine,
+    next_lead,
     read_joint,
     read_lead,
     starts_place,
 )
 from datagen.language.grammar.continuation import Progress
 from datagen.language.grammar.discourse import Discourse, joined
-from datagen.language.grammar.formulas import Formula
+from datagen.language.grammar.formulas import Formula, all_of
 from datagen.language.grammar.function_words import FULL_STOP, Role
-from datagen.language.grammar.predications import applied
+from datagen.language.grammar.predications import Predication, applied
 from datagen.language.grammar.tokens import Cursor
 
 
@@ -23,6 +24,7 @@ class SentenceParser:
         self.discourse = Discourse(vocabulary)
         self._cursor, self._vocabulary = cursor, vocabulary
         self._clauses = ClauseParser(cursor, self.discourse, vocabulary)
+        self._repeatable: Predication | None = None  # What "so is a cube" would say of the cube.
 
     def text(self) -> Formula:
         cursor, parts = self._cursor, list[Part]()
@@ -53,6 +55,9 @@ class SentenceParser:
         return roles
 
     def _statement(self) -> Formula:
+        repeated, self._repeatable = self._repeatable, None
+        if repeated and self._cursor.take(Role.SO_IS):
+            return self._with_later_subject(repeated)
         ahead = self._cursor.fork()
         lead = read_lead(ahead)
         if starts_place(ahead) and not lead.verb and not lead.quantifier:
@@ -74,6 +79,8 @@ class SentenceParser:
             is_listed = any(each.joint.is_colon for each in self.discourse.clauses) or len(items) > 1
             if is_negated or (progress.is_adjective and not is_listed):
                 raise Cursor(cursor.tokens, start).error("Expected an object and what is said of it.")
+        if progress.count == 1 and progress.has_object and not (progress.inner or progress.is_negated):
+            self._repeatable = said
         return applied(subjects, said)
 
     def _inverted_statement(self) -> Formula:
@@ -84,6 +91,16 @@ class SentenceParser:
             cursor.at += 1
         while cursor.take(Role.OPENER, Role.ADD, Role.VERB, Role.ADVERB):
             pass
+        return self._with_later_subject(said)
+
+    def _with_later_subject(self, said: Predication) -> Formula:
+        self.discourse.is_adding = True
         subjects = self._clauses.objects(Progress("subject"))
-        self.discourse.clause.subject = joined(subjects).members
+        self.discourse.clause.subject = members = joined(subjects).members
+        lead = next_lead(self._cursor)
+        if lead and lead.verb:  # "Behind the cube, a sphere rests on a cylinder".
+            more = self._clauses.said_of(subjects, Progress("subject", is_plural=len(members) > 1))
+            return applied(subjects, lambda each: all_of([said(each), more(each)]))
+        while self._cursor.take(Role.VERB):
+            pass
         return applied(subjects, said)
