@@ -6,7 +6,6 @@ import pickle
 import queue
 import re
 import shutil
-import signal
 import sys
 import threading
 import time
@@ -38,7 +37,7 @@ class _Server:
             try:
                 method, arguments = requests.get(timeout=_IDLE_SECONDS)
                 self._send(getattr(self if hasattr(self, method) else self._generator, method)(*arguments))
-            except queue.Empty:
+            except (queue.Empty, KeyboardInterrupt):
                 self._exit(0)
             except RelcError as error:
                 self._send(error)
@@ -102,7 +101,6 @@ def main() -> None:
     os.dup2(2, 1)
     # Blender makes a blender_* folder that only its clean exit removes. This puts it where we can remove it.
     os.environ.update(dict.fromkeys(("TMPDIR", "TEMP", "TMP"), sys.argv[1]))
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the command too, which ends its processes.
     _Server(replies, sys.argv[1]).serve()
 
 

@@ -30,3 +30,12 @@ def test_a_scene_that_random_placement_misses_is_still_laid_out(monkeypatch, obj
         assert is_in_frame(np.concatenate(hulls), scene.camera, recipe.world.size)
         on_the_floor = [Footprint(hull) for hull in hulls if hull[:, 2].min() < 0.01]
         assert all(a.gaps_to(b, np.zeros((1, 2))) > 0.15 for a, b in itertools.combinations(on_the_floor, 2))
+
+
+@pytest.mark.parametrize("where", ["a cube left of or behind a sphere", "a cube between a sphere and a cylinder"])
+def test_where_takes_each_of_its_alternatives(where):
+    recipe = Recipe(load_config("clevr"), Output(where=where))
+    assert Recipe(recipe.world, Output(where=recipe.settings["output"]["where"])).wanted == recipe.wanted
+    scenes = [next(candidate_scenes(recipe, "train", index, Counter())) for index in range(16)]
+    met = np.array([[holds(each, s.objects, s.relations) for each in recipe.alternatives] for s in scenes])
+    assert met.any(1).all() and not met.all(0).any()
