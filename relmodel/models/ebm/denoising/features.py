@@ -21,7 +21,7 @@ _TEXT_NORM = 2.0  # Text features are scaled to the length of four one-hot attri
 
 
 class TermFeatures(NamedTuple):
-    ends: Tensor  # (terms, 2, end_width): the subject and the object, each with its role in the predicate.
+    phrases: Tensor  # (terms, 2, phrase_width): the two ends, which are the subject and the object.
     predicates: Tensor  # (terms, predicate_width)
     has_object: Tensor  # (terms,): false for an object that is named alone.
 
@@ -33,19 +33,18 @@ class TermFeatures(NamedTuple):
         return TermFeatures(*(torch.cat([each] * times) for each in self))
 
 
+def by_role(features: Tensor) -> Tensor:
+    """From (terms, width) to (terms, 2, 2 * width): in the first half for the subject, in the second for the object."""
+    return (torch.eye(2, device=features.device)[:, :, None] * features[:, None, None]).flatten(2)
+
+
 class FeatureEncoder(Encoder):
     phrase_width: int
     predicate_width: int
 
-    @property
-    def end_width(self) -> int:
-        return self.phrase_width + 2 * self.predicate_width
-
     def features(self, terms: Sequence[Term], device: torch.device) -> TermFeatures:
-        phrases, predicates = self._phrases(terms, device), self._predicate_features(terms, device)
-        roles = torch.eye(2, device=device)[:, :, None] * predicates[:, None, None]
         has_object = upload(torch.tensor([self._has_object(each) for each in terms]), device)
-        return TermFeatures(torch.cat([phrases, roles.flatten(2)], -1), predicates, has_object)
+        return TermFeatures(self._phrases(terms, device), self._predicate_features(terms, device), has_object)
 
     def _phrases(self, terms: Sequence, device: torch.device) -> Tensor:
         """(terms, 2, phrase_width)"""
@@ -96,17 +95,17 @@ class PhraseFeatures(FeatureEncoder):
 
 
 class SentenceFeatures(SentenceEncoder, FeatureEncoder):
-    """`clip-sentence`: the whole sentence stands for the predicate, and the two ends have no phrases of their own."""
+    """`clip-sentence`: each end gets the whole sentence as its phrase, and there is no separate predicate."""
 
     def __init__(self, vocabulary: Vocabulary, text: TextSettings) -> None:
         super().__init__(vocabulary, text, ranks=False)
-        self.phrase_width, self.predicate_width = 0, text.width
+        self.phrase_width, self.predicate_width = 2 * text.width, 1
 
     def _phrases(self, terms: Sequence[Term], device: torch.device) -> Tensor:
-        return torch.zeros(len(terms), 2, 0, device=device)
+        return by_role(self(terms)) * (_TEXT_NORM / self.width**0.5)
 
     def _predicate_features(self, terms: Sequence[Term], device: torch.device) -> Tensor:
-        return self(terms) * (_TEXT_NORM / self.predicate_width**0.5)
+        return torch.zeros(len(terms), 1, device=device)
 
     def _has_object(self, term: Term) -> bool:
         return True

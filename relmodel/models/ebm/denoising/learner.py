@@ -37,8 +37,8 @@ class DenoisingLearner(OptimizingLearner):
     def prepare(self, batches: Batches) -> None:
         network, energy = self.network, self.network.energy
         network.median_image.copy_(batches.take(0, _SCENES_IN_MEDIAN).images(torch.device("cpu")).median(0).values)
-        reference = self._true_terms(batches.labels(0, len(energy.reference_ends)), 1, random.Random(0))
-        energy.reference_ends.copy_(reference.ends)
+        reference = self._true_terms(batches.labels(0, len(energy.reference_phrases)), 1, random.Random(0))
+        energy.reference_phrases.copy_(reference.phrases)
         energy.reference_predicates.copy_(reference.predicates)
 
     def learn(self, batch: Batch, seed: int) -> dict[str, float]:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from relmodel.core.layers import mlp
-from relmodel.models.ebm.denoising.features import FeatureEncoder, TermFeatures
+from relmodel.models.ebm.denoising.features import FeatureEncoder, TermFeatures, by_role
 from relmodel.models.ebm.denoising.relation_energy import RelationEnergy
 from relmodel.models.ebm.denoising.settings import DenoisingSettings
 from relmodel.models.ebm.denoising.unet import Denoiser
@@ -20,11 +20,13 @@ class DenoisingNetwork(nn.Module):
         width = settings.widths[1]
         self.encoder = encoder
         self.denoiser = Denoiser(settings.widths, image_size)
-        self.energy = RelationEnergy(width, settings.key_width, encoder.end_width, encoder.predicate_width)
-        self.end_values = nn.Sequential(mlp(encoder.end_width, width), nn.Linear(width, width))
+        self.energy = RelationEnergy(settings, encoder.phrase_width, encoder.predicate_width)
+        end_width = encoder.phrase_width + 2 * encoder.predicate_width
+        self.end_values = nn.Sequential(mlp(end_width, width), nn.Linear(width, width))
         self.register_buffer("median_image", torch.full((3, image_size, image_size), 0.5))
 
     def conditions(self, attention: Tensor, terms: TermFeatures) -> Tensor:
         """(terms, width, cells, cells): each end's embedding, spread over the cells by the energy's attention."""
-        maps = _CONDITION_GAIN * attention.flatten(2).mT @ self.end_values(terms.ends)
+        values = self.end_values(torch.cat([terms.phrases, by_role(terms.predicates)], -1))
+        maps = _CONDITION_GAIN * attention.flatten(2).mT @ values
         return maps.unflatten(1, attention.shape[2:]).movedim(-1, 1)

@@ -49,7 +49,7 @@ class DiffusionSampler:
 
         D(x) + sum_r [score_weight * (D(x | r) - D(x)) - energy_weight * sigma^2 * grad E(x | r)]
         """
-        network, settings, count = self._network, self._settings, len(self._terms.ends)
+        network, settings, count = self._network, self._settings, len(self._terms.phrases)
         terms = self._terms.repeated(len(noised))
         with torch.enable_grad(), fast_precision(noised.device):
             noised = noised.detach().requires_grad_()

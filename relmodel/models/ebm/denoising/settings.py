@@ -11,6 +11,7 @@ class DenoisingSettings:
 
     widths: tuple[int, int, int] = (32, 64, 96)  # Of the U-Net, at a half, a quarter and an eighth of the side.
     key_width: int = 24  # Of the vector by which a cell is compared with a phrase.
+    cell_types: int = 2  # Latent kinds of cell on which a predicate can depend, such as stacked or large.
     log_sigma_mean: float = -0.9  # In training, ln sigma is normal (Karras et al., 2022).
     log_sigma_deviation: float = 1.1
     unconditional_share: float = 0.25  # The chance that the denoiser is told no relation.
@@ -22,6 +23,7 @@ class DenoisingSettings:
     def __post_init__(self) -> None:
         for width in (*self.widths, self.key_width):
             require_range("A width", width, 2, 4096)
+        require_range("cell_types", self.cell_types, 1, 8)
         require_range("log_sigma_mean", self.log_sigma_mean, -4, 2)
         require_range("log_sigma_deviation", self.log_sigma_deviation, 0, 4)
         require_range("unconditional_share", self.unconditional_share, 0.01, 0.99)
