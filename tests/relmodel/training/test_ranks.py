@@ -37,7 +37,7 @@ def test_ranks_descend_the_mean_of_their_gradients_and_stay_alike(trained, model
 
 
 def test_two_ranks_give_the_gradients_of_one_with_the_doubled_batch(trained, clevr, monkeypatch):
-    for module in ("training.devices", "energy.frozen"):
+    for module in ("core.devices", "models.ebm.frozen"):
         monkeypatch.setattr(f"relmodel.{module}.has_bfloat16", lambda device: False)
     Path("doubled.toml").write_text("batch_size = 8\nchains = { count = 8 }")
     alone = first_gradients.record(clevr, "ebm", "run", config="doubled.toml")["own"]
