@@ -9,27 +9,27 @@ from torch import Tensor
 from datagen.core.vocabulary import ATTRIBUTES, Vocabulary
 
 WORDS = (*ATTRIBUTES, "design")
-MOST_DESIGNS = 63
 VIEW_WIDTH = 6
 
 
-def word_counts(vocabulary: Vocabulary) -> list[int]:
+def word_counts(vocabulary: Vocabulary, designs: int) -> list[int]:
     """How many codes each of `WORDS` has. Code 0 is "none"."""
-    return [*(len(vocabulary.values(name)) + 1 for name in ATTRIBUTES), MOST_DESIGNS + 1]
+    return [*(len(vocabulary.values(name)) + 1 for name in ATTRIBUTES), designs + 1]
 
 
 @dataclass(frozen=True)
 class Layouts:
-    """Scenes, padded to one number of objects. An object's look is its words, turn and extents."""
+    """Scenes, padded to one number of objects."""
 
     present: Tensor  # (scenes, objects), false for padding
     words: Tensor  # (scenes, objects, 5): codes of `WORDS`
     turns: Tensor  # (scenes, objects): radians about the upright axis, from the camera's right
     extents: Tensor  # (scenes, objects, 3): half sides, before the turn
     places: Tensor  # (scenes, objects, 3 or 4): see `Space`
-    views: Tensor  # (scenes, 6): where the camera and the first light stand, in deviations from the usual
+    views: Tensor  # (scenes, 6): where the camera and the first light stand, standardised; or a latent code of that
     projections: Tensor  # (scenes, 3, 4): from a position to the picture
     centers: Tensor | None = None  # (scenes, objects, 2): where the data says that the picture shows them
+    latents: Tensor | None = None  # (scenes, objects, width): in a model from captions, what its words leave open
 
     def __len__(self) -> int:
         return len(self.present)

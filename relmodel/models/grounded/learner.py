@@ -1,4 +1,4 @@
-"""One step of training, for all parts at once."""
+"""One step of training from positions or boxes, for all parts at once."""
 
 import numpy as np
 import torch
@@ -14,7 +14,7 @@ from relmodel.models.grounded.settings import GroundedSettings
 from relmodel.training.batches import Batch, Batches
 from relmodel.training.optimizer import OptimizingLearner
 
-_SCENES_IN_FIT, _SCENES_IN_BACKDROP = 2048, 200
+_SCENES_IN_FIT, _SCENES_PER_DESIGN, _SCENES_IN_BACKDROP = 2048, 20, 200
 
 
 class GroundedLearner(OptimizingLearner):
@@ -26,12 +26,12 @@ class GroundedLearner(OptimizingLearner):
         self._settings, self._device = settings, device
 
     def prepare(self, batches: Batches) -> None:
-        self.network.repertoire.fit(batches.labels(0, _SCENES_IN_FIT))
+        self.network.prior.fit(batches.labels(0, max(_SCENES_IN_FIT, _SCENES_PER_DESIGN * self._settings.designs)))
         self.network.painter.sketcher.backdrop.start_from(batches.take(0, _SCENES_IN_BACKDROP).images(self._device))
 
     def learn(self, batch: Batch, seed: int) -> dict[str, float]:
         network, settings, rng = self.network, self._settings, RandomGenerator(seed, self._device)
-        layouts, space = network.repertoire.layouts(batch.scenes), network.repertoire.space
+        layouts, space = network.prior.layouts(batch.scenes), network.space
         seen, painted = slice(settings.perception.images), slice(-settings.painter.images, None)
         masks = None if batch.masks is None else upload(batch.masks[painted], self._device)
         true = self._true_relations(batch.scenes, layouts.present.shape[1])
@@ -40,7 +40,13 @@ class GroundedLearner(OptimizingLearner):
             "planner": layout_losses(
                 network.relations, network.scene, space, layouts, true, settings.planner.copies, rng
             ),
-            "painter": network.painter.losses(batch.images(self._device, painted), masks, layouts[painted], space, rng),
+            "painter": network.painter.losses(
+                batch.images(self._device, painted),
+                masks,
+                layouts[painted],
+                network.painter.sketcher(layouts[painted], space),
+                rng,
+            ),
         }
         return self.optimize(
             {f"{part}/{name}": term for part, losses in parts.items() for name, term in losses.items()}

@@ -12,19 +12,19 @@ from datagen.core.pictures import resize
 from datagen.core.progress import Progress, unwatched
 from datagen.core.vocabulary import Vocabulary
 from datagen.language.description import Description
-from datagen.language.logic import require_possible
+from datagen.language.logic import possible_alternatives
 from datagen.language.parser import parse
 from relmodel.core.model import Match, Picture, ranked, require_candidates, some_pictures, to_pixels
-from relmodel.core.randomness import MAX_SEED, PerSampleGenerator
+from relmodel.core.randomness import MAX_SEED, PerSampleGenerator, mixed_seed
 from relmodel.core.sampler import Sampler
-from relmodel.models.grounded.editing import plan_move
-from relmodel.models.grounded.explanation import drawn_findings
+from relmodel.models.grounded.detections import Detections
+from relmodel.models.grounded.editing import plan_edit
+from relmodel.models.grounded.explanation import draw_grounding, draw_objects
+from relmodel.models.grounded.inpainting import inpaint
 from relmodel.models.grounded.layouts import Layouts
 from relmodel.models.grounded.network import GroundedNetwork
 from relmodel.models.grounded.planner import Planner
-from relmodel.models.grounded.retouching import repainted
 from relmodel.models.grounded.settings import GroundedSettings
-from relmodel.models.grounded.sighting import Sighting
 from relmodel.training.batches import to_images, to_picture
 
 _PICTURES_PER_PASS, _PICTURES_PER_GPU_PASS = 16, 128
@@ -46,54 +46,69 @@ class GroundedModel(Sampler):
         return parse(reader.in_known_words(text) if reader else text, self.vocabulary)
 
     def sample(self, description: str, seeds: Sequence[int], progress: Progress = unwatched) -> np.ndarray:
-        meaning, pictures = self._attainable(description), []
-        at_once = _PICTURES_PER_GPU_PASS if self._device.type == "cuda" else _PICTURES_PER_PASS
-        for first in range(0, len(seeds), at_once):
-            progress(first, len(seeds))
-            some = seeds[first : first + at_once]
-            rng = PerSampleGenerator(some, self._device)
-            *_, images = self._painting(self._plans(meaning, len(some), rng)[-1], rng)
-            pictures.append(self._pictures(images))
-        return np.concatenate(pictures)
+        pictures: dict[int, np.ndarray] = {}
+        for alternative, rows, rng in self._passes(description, seeds):
+            progress(len(pictures), len(seeds))
+            *_, images = self._paint(self._plans(alternative, len(rows), rng)[-1], rng)
+            pictures |= zip(rows, self._pictures(images), strict=True)
+        return np.stack([pictures[row] for row in range(len(seeds))])
 
     def film(self, description: str, seeds: Sequence[int]) -> list[np.ndarray]:
-        rng, space = PerSampleGenerator(seeds, self._device), self.network.repertoire.space
-        plans = self._plans(self._attainable(description), len(seeds), rng)
-        sketches = [self.network.painter.sketcher(plan, space).image for plan in plans]
-        return [self._pictures(images) for images in (*sketches, *self._painting(plans[-1], rng))]
+        films: dict[int, np.ndarray] = {}
+        for alternative, rows, rng in self._passes(description, seeds):
+            plans = self._plans(alternative, len(rows), rng)
+            sketches = [self.network.painter.sketcher(plan, self.network.space).image for plan in plans]
+            frames = [self._pictures(images) for images in (*sketches, *self._paint(plans[-1], rng))]
+            films |= zip(rows, np.stack(frames, 1), strict=True)
+        return list(np.stack([films[row] for row in range(len(seeds))], 1))
 
     def edit(self, image: Picture, description: str, seed: int = 0, *, progress: Progress = unwatched) -> np.ndarray:
         require_range("--seed", seed, 0, MAX_SEED)
-        pixels, meaning, rng = to_pixels(image), self._attainable(description), PerSampleGenerator([seed], self._device)
-        move = plan_move(self._sighting(pixels), meaning, self._settings.planner, rng)
-        if not move.before.present.all():
-            self._require_room(move.after.present.shape[1], "With those that the picture lacks, this makes")
-        painted, share = repainted(self.network, self._image(pixels), move, rng)
+        pixels, rng = to_pixels(image), PerSampleGenerator([seed], self._device)
+        alternatives, detections = self._alternatives(description), self._detect(pixels)
+        edit = plan_edit(detections, min(alternatives, key=detections.energy), self._settings.planner, rng)
+        if not edit.before.present.all():
+            self._require_room(edit.after.present.shape[1], "With those that the picture lacks, this makes")
+        painted, share = inpaint(self.network, self._image(pixels), edit, rng)
         size = (pixels.shape[1], pixels.shape[0])
         painted_pixels, shares = (resize(to_picture(each[0].expand(3, -1, -1)), size) for each in (painted, share))
         return np.array(Image.composite(*map(Image.fromarray, (painted_pixels, pixels, shares[..., 0]))))
 
     def energy(self, images: Picture | Sequence[Picture], description: str) -> np.ndarray:
-        clauses = self.read(description).clauses
-        return np.array([self._sighting(pixels).energies([clauses])[0] for pixels in some_pictures(images)])
+        meaning = self.read(description)
+        return np.array([self._detect(pixels).energy(meaning) for pixels in some_pictures(images)])
 
     def retrieve(self, image: Picture, descriptions: Sequence[str]) -> list[Match]:
         require_candidates(descriptions)
-        stated = [self.read(text).clauses for text in descriptions]
-        return ranked(descriptions, self._sighting(to_pixels(image)).energies(stated))
+        meanings, detections = list(map(self.read, descriptions)), self._detect(to_pixels(image))
+        return ranked(descriptions, list(map(detections.energy, meanings)))
 
     def explain(self, image: Picture, description: str) -> np.ndarray:
         pixels = to_pixels(image)
-        return drawn_findings(pixels, self._sighting(pixels), self.read(description))
+        return draw_grounding(pixels, self._detect(pixels), self.read(description))
 
-    def _attainable(self, text: str) -> Description:
-        description = self.read(text)
-        require_possible(description)
-        self._require_room(len(description.phrases), "This description names")
-        return description
+    def draw_detections(self, pictures: Sequence[np.ndarray]) -> np.ndarray:
+        return draw_objects(pictures, list(map(self._detect, pictures)), self.vocabulary)
+
+    def _alternatives(self, text: str) -> tuple[Description, ...]:
+        """Those of the description's alternatives that can hold. It refuses one with too many objects."""
+        alternatives = possible_alternatives(self.read(text))
+        self._require_room(max(len(each.phrases) for each in alternatives), "This description names")
+        return alternatives
+
+    def _passes(self, text: str, seeds: Sequence[int]) -> Iterator[tuple[Description, list[int], PerSampleGenerator]]:
+        """Batches of the rows of `seeds`. "Or" is a mixture, so each seed first draws one alternative."""
+        alternatives = self._alternatives(text)
+        at_once = _PICTURES_PER_GPU_PASS if self._device.type == "cuda" else _PICTURES_PER_PASS
+        choices = [mixed_seed(seed, 1) % len(alternatives) for seed in seeds]
+        for index, alternative in enumerate(alternatives):
+            own = [row for row, choice in enumerate(choices) if choice == index]
+            for first in range(0, len(own), at_once):
+                rows = own[first : first + at_once]
+                yield alternative, rows, PerSampleGenerator([seeds[row] for row in rows], self._device)
 
     def _require_room(self, count: int, opening: str) -> None:
-        most = int(self.network.repertoire.fullest) + self._settings.planner.spare_objects
+        most = int(self.network.prior.fullest) + self._settings.planner.spare_objects
         require(
             count <= most,
             f"{opening} {count} objects, and this model can place {most} at most. "
@@ -102,15 +117,15 @@ class GroundedModel(Sampler):
 
     def _plans(self, description: Description, count: int, rng: PerSampleGenerator) -> list[Layouts]:
         """The layouts at each level of noise, along the chains that end at the lowest energy."""
-        cast, settings = self.network.repertoire.cast(description.phrases, count, rng), self._settings.planner
-        planner = Planner(self.network, settings, cast, description, settings.chains)
-        course = list(planner.course(rng))
-        best = planner.energies(course[-1]).argmin(1) + settings.chains * torch.arange(count, device=self._device)
-        return [cast.at(places[best]) for places in course]
+        layouts, settings = self.network.prior.sample(description.phrases, count, rng), self._settings.planner
+        planner = Planner(self.network, settings, layouts, description, settings.chains)
+        trajectory = list(planner.trajectory(rng))
+        best = planner.energies(trajectory[-1]).argmin(1) + settings.chains * torch.arange(count, device=self._device)
+        return [layouts.at(places[best]) for places in trajectory]
 
-    def _painting(self, layouts: Layouts, rng: PerSampleGenerator) -> Iterator[Tensor]:
+    def _paint(self, layouts: Layouts, rng: PerSampleGenerator) -> Iterator[Tensor]:
         painter = self.network.painter
-        return painter.course(painter.sketcher(layouts, self.network.repertoire.space), rng)
+        return painter.trajectory(painter.sketcher(layouts, self.network.space), rng)
 
     def _pictures(self, images: Tensor) -> np.ndarray:
         return np.stack([resize(picture, self._picture_size) for picture in to_picture(images)])
@@ -118,7 +133,5 @@ class GroundedModel(Sampler):
     def _image(self, pixels: np.ndarray) -> Tensor:
         return to_images([resize(pixels, (self._settings.image_size,) * 2)], self._device)
 
-    def _sighting(self, pixels: np.ndarray) -> Sighting:
-        perception = self.network.perception
-        presence, features = perception(perception.fitting(self._image(pixels)))
-        return Sighting.of(self.network, presence[0], features[0])
+    def _detect(self, pixels: np.ndarray) -> Detections:
+        return Detections.of(self.network, self._image(pixels))

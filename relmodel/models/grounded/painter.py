@@ -2,27 +2,26 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from datagen.core.vocabulary import Vocabulary
 from relmodel.core.devices import fast_precision
 from relmodel.core.layers import Readout, UNet, channels_last
 from relmodel.core.randomness import RandomGenerator
 from relmodel.models.grounded.layouts import Layouts
 from relmodel.models.grounded.settings import PainterSettings
 from relmodel.models.grounded.sketch import HINTS, Sketch, Sketcher
-from relmodel.models.grounded.spaces import Space
 
-_LEAST_NOISE, _MOST_NOISE = 1.0, 30.0  # In units of `Painter.shortfall`.
+_SIGMA_MIN, _SIGMA_MAX = 1.0, 30.0  # In units of `Painter.shortfall`.
 _SILHOUETTE_WEIGHT = 0.1
 
 
 class Denoiser(nn.Module):
-    """Predicts what a sketch lacks from a noised copy of that. It predicts no noise, so a plain floor stays plain."""
+    """Predicts the residual between a picture and its sketch from a noised copy. It does not predict the noise, so a
+    plain floor stays plain."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -31,36 +30,38 @@ class Denoiser(nn.Module):
         self.body = UNet([width, width * 3 // 2, 2 * width])
         self.readout = Readout(width, 3 * 4)
 
-    def forward(self, noised: Tensor, noise: Tensor, guide: Tensor) -> Tensor:
-        """`noise` is (pictures, 1, 1, 1)."""
-        maps = self.stem(channels_last(torch.cat([noised * 2 / (2 + noise**2), guide], 1)))
-        maps = self.body(maps + self.level(noise.log() / 2 - 1).permute(0, 3, 1, 2))
+    def forward(self, noised: Tensor, sigma: Tensor, guide: Tensor) -> Tensor:
+        """`noised` is (pictures, 3, side, side), like the result, and `sigma` is (pictures, 1, 1, 1)."""
+        maps = self.stem(channels_last(torch.cat([noised * 2 / (2 + sigma**2), guide], 1)))
+        maps = self.body(maps + self.level(sigma.log() / 2 - 1).permute(0, 3, 1, 2))
         return functional.pixel_shuffle(self.readout(maps.permute(0, 2, 3, 1)).permute(0, 3, 1, 2), 2).float()
 
 
 class Painter(nn.Module):
-    shortfall: Tensor  # The root mean square of what sketches lack.
+    shortfall: Tensor  # The root mean square of the residuals.
 
-    def __init__(self, settings: PainterSettings, vocabulary: Vocabulary, side: int, dimensions: int) -> None:
+    def __init__(
+        self, settings: PainterSettings, word_counts: Sequence[int], side: int, dimensions: int, latent_width: int
+    ) -> None:
         super().__init__()
         self._steps = settings.steps
-        self.sketcher = Sketcher(vocabulary, settings.sprite_width, side, dimensions)
+        self.sketcher = Sketcher(word_counts, settings.sprite_width, side, dimensions, latent_width)
         self.denoiser = Denoiser(settings.width)
         self.register_buffer("shortfall", torch.tensor(0.1))
 
-    def course(self, sketch: Sketch, rng: RandomGenerator) -> Iterator[Tensor]:
-        """The pictures as each step of denoising expects them. The last is the finished one."""
-        levels = torch.logspace(math.log10(_MOST_NOISE), math.log10(_LEAST_NOISE), self._steps + 1).tolist()
-        noised, guide = _MOST_NOISE * rng.normal(sketch.image.shape), _guide(sketch)
-        for level, lower in itertools.pairwise(levels):
-            lacking = self.denoiser(noised, noised.new_full((len(noised), 1, 1, 1), level), guide)
-            noised = lacking.lerp(noised, lower / level)
-            yield sketch.image + self.shortfall * lacking
+    def trajectory(self, sketch: Sketch, rng: RandomGenerator) -> Iterator[Tensor]:
+        """The denoised pictures (scenes, 3, side, side) at each step of DDIM. The last is the finished one."""
+        sigmas = torch.logspace(math.log10(_SIGMA_MAX), math.log10(_SIGMA_MIN), self._steps + 1).tolist()
+        noised, guide = _SIGMA_MAX * rng.normal(sketch.image.shape), _guide(sketch)
+        for sigma, lower in itertools.pairwise(sigmas):
+            residual = self.denoiser(noised, noised.new_full((len(noised), 1, 1, 1), sigma), guide)
+            noised = residual.lerp(noised, lower / sigma)
+            yield sketch.image + self.shortfall * residual
 
     def losses(
-        self, images: Tensor, masks: Tensor | None, truth: Layouts, space: Space, rng: RandomGenerator
+        self, images: Tensor, masks: Tensor | None, truth: Layouts, sketch: Sketch, rng: RandomGenerator
     ) -> dict[str, Tensor]:
-        sketch = self.sketcher(truth, space)
+        """`sketch` is that of `truth`. `masks` (scenes, side, side) has i + 1 where object i shows."""
         losses = {"sketch": 10 * functional.smooth_l1_loss(sketch.image, images, beta=0.02)}
         if masks is not None:
             scenes, slots = truth.present.nonzero(as_tuple=True)
@@ -70,13 +71,13 @@ class Painter(nn.Module):
             )
 
         crops = _crops(torch.cat([images - sketch.image.detach(), _guide(sketch)], 1), truth, rng)
-        lacking, guide = crops[:, :3].detach(), crops[:, 3:]
-        self.shortfall.lerp_(lacking.square().mean().sqrt().clamp(min=1e-3), 0.02)
-        lacking = lacking / self.shortfall
-        noise = _LEAST_NOISE * (rng.uniform((len(images), 1, 1, 1)) * math.log(_MOST_NOISE / _LEAST_NOISE)).exp()
+        residual, guide = crops[:, :3].detach(), crops[:, 3:]
+        self.shortfall.lerp_(residual.square().mean().sqrt().clamp(min=1e-3), 0.02)
+        residual = residual / self.shortfall
+        sigma = _SIGMA_MIN * (rng.uniform((len(images), 1, 1, 1)) * math.log(_SIGMA_MAX / _SIGMA_MIN)).exp()
         with fast_precision(images.device):
-            guessed = self.denoiser(lacking + noise * rng.normal(lacking.shape), noise, guide)
-        return losses | {"denoising": 0.1 * functional.mse_loss(guessed, lacking)}
+            predicted = self.denoiser(residual + sigma * rng.normal(residual.shape), sigma, guide)
+        return losses | {"denoising": 0.1 * functional.mse_loss(predicted, residual)}
 
 
 def _guide(sketch: Sketch) -> Tensor:
@@ -84,7 +85,7 @@ def _guide(sketch: Sketch) -> Tensor:
 
 
 def _crops(maps: Tensor, truth: Layouts, rng: RandomGenerator) -> Tensor:
-    """A quarter of each picture, near one of its objects: the backdrop needs little practice."""
+    """A quarter of each picture, near one of its objects: the backdrop needs little training."""
     assert truth.centers is not None
     side = maps.shape[-1]
     picks = (rng.uniform(truth.present.shape) * truth.present).argmax(1)

@@ -1,17 +1,18 @@
 """A layout drawn as feature maps: a learned sprite for each object, stacked by depth on the backdrop."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from datagen.core.vocabulary import Vocabulary
 from relmodel.core.devices import fast_precision
 from relmodel.core.layers import Readout, channels_last, mlp, pixel_centers, scaled
 from relmodel.models.grounded.backdrop import Backdrop, Shadows
+from relmodel.models.grounded.embedding import AttributeEmbedding
 from relmodel.models.grounded.layouts import VIEW_WIDTH, Layouts
-from relmodel.models.grounded.looks import Looks
 from relmodel.models.grounded.spaces import Frames, Space
 
 HINTS = 2  # Channels that mean whatever helps the denoiser.
@@ -24,6 +25,9 @@ class Sketch(NamedTuple):
     hints: Tensor  # (scenes, HINTS, side, side)
     log_shown: Tensor  # (objects, side, side): the share of each pixel that shows the object
     log_bare: Tensor  # (scenes, side, side): and that shows the backdrop
+    colors: Tensor  # (objects, 3, side, side): each object's own layer
+    floor: Tensor  # (scenes, 3, side, side): the backdrop with the shadows on it
+    covers: Tensor  # (objects, sprite side, sprite side): the logit of each sprite's alpha, within its frame
 
 
 class Sprites(nn.Module):
@@ -47,36 +51,39 @@ class Sprites(nn.Module):
             maps = self.seed(states).unflatten(1, (self._seed_side, self._seed_side, -1)).permute(0, 3, 1, 2)
             for doubling in self.doublings:
                 maps = functional.pixel_shuffle(doubling(channels_last(maps).relu()), 2)
-            gain, bias = self.tone(states)[..., None, None].chunk(2, 1)
+            gain, bias = self.tone(states)[..., None, None].chunk(2, 1)  # FiLM
             maps = torch.addcmul(bias, maps, 1 + gain)
             maps = (maps + self.finish(maps.relu())).relu()
-        said = functional.pixel_shuffle(self.readout(maps.float().permute(0, 2, 3, 1)).permute(0, 3, 1, 2), 2)
-        cover, shade, color, hints = said.contiguous().split([1, 1, 3, HINTS], 1)
+        output = functional.pixel_shuffle(self.readout(maps.float().permute(0, 2, 3, 1)).permute(0, 3, 1, 2), 2)
+        cover, shade, color, hints = output.contiguous().split([1, 1, 3, HINTS], 1)
         # Shade times tint is shared by all colours, so what one of them teaches serves the others.
         color = 0.4 + 0.3 * color + (1 + shade) * 0.3 * self.tint(states)[..., None, None]
         return 6 * cover + _CLEAR, torch.cat([color, hints], 1)
 
 
 class Sketcher(nn.Module):
-    def __init__(self, vocabulary: Vocabulary, width: int, side: int, dimensions: int) -> None:
+    def __init__(self, word_counts: Sequence[int], width: int, side: int, dimensions: int, latent_width: int) -> None:
         super().__init__()
         self._side, state_width = side, 5 * width
-        self.looks = Looks(vocabulary, _LOOK_WIDTH)
+        self.looks = AttributeEmbedding(word_counts, _LOOK_WIDTH, latent_width)
         self.state = mlp(_LOOK_WIDTH + dimensions + 4 + VIEW_WIDTH, state_width, state_width)
         self.deeper = mlp(state_width, state_width, state_width)
         self.sprites = Sprites(width, state_width, side)
-        self.backdrop, self.shadows = Backdrop(side), Shadows(state_width, side)
+        self.backdrop, self.shadows = Backdrop(side, tinted=bool(latent_width)), Shadows(state_width, side)
+        # Shadows that saw the latent code would store an object's elevation in it.
+        self.shadow_state = mlp(_LOOK_WIDTH + dimensions + VIEW_WIDTH, state_width) if latent_width else None
 
     def forward(self, layouts: Layouts, space: Space) -> Sketch:
         scenes = layouts.present.nonzero()[:, 0]
-        centers, halves, depths = Frames(*(each[layouts.present] for each in space.frames(layouts)))
-        where = [space.standard(layouts.places[layouts.present]), 4 * centers - 2, halves.log() + 2]
-        states = self.state(torch.cat([self.looks(layouts), *where, 0.3 * layouts.views[scenes]], 1))
+        centers, half_sizes, depths = Frames(*(each[layouts.present] for each in space.frames(layouts)))
+        points, views = space.standard(layouts.places[layouts.present]), 0.3 * layouts.views[scenes]
+        where = torch.cat([points, 4 * centers - 2, half_sizes.log() + 2], 1).detach()
+        states = self.state(torch.cat([self.looks(layouts), where, views], 1))
         states = states + self.deeper(states)
         states = functional.rms_norm(states, states.shape[-1:])
 
         sprites = self.sprites(states)
-        across, down = self._resampling(centers, halves, sprites[0].shape[-1]).unbind(1)
+        across, down = self._resampling(centers, half_sizes, sprites[0].shape[-1]).unbind(1)
         cover, content = (
             (down[:, None] @ (maps.flatten(1, 2) @ across.mT).unflatten(1, maps.shape[1:3])).flatten(2)
             for maps in sprites
@@ -91,15 +98,24 @@ class Sketcher(nn.Module):
 
         square = (self._side, self._side)
         shown = (owns @ (log_shown.clamp(min=-30).exp()[:, None] * content).flatten(1)).view(len(layouts), -1, *square)
-        darkness = scaled(torch.tensordot(owns, self.shadows(states, centers, halves), 1)[:, None], self._side)
-        log_bare = log_bare.unflatten(1, square)
-        image = torch.addcmul(
-            shown[:, :3], self.backdrop(layouts.views), (log_bare[:, None] - darkness).clamp(min=-30).exp()
+        if self.shadow_state:
+            states = self.shadow_state(
+                torch.cat([self.looks(replace(layouts, latents=None)), points.detach(), views], 1)
+            )
+        darkness = scaled(torch.tensordot(owns, self.shadows(states, centers, half_sizes), 1)[:, None], self._side)
+        floor, log_bare = self.backdrop(layouts.views) * (-darkness.clamp(max=30)).exp(), log_bare.unflatten(1, square)
+        return Sketch(
+            image=torch.addcmul(shown[:, :3], floor, log_bare[:, None].clamp(min=-30).exp()),
+            hints=shown[:, 3:],
+            log_shown=log_shown.unflatten(1, square),
+            log_bare=log_bare,
+            colors=content[:, :3].unflatten(2, square),
+            floor=floor,
+            covers=sprites[0][:, 0] - _CLEAR,
         )
-        return Sketch(image, shown[:, 3:], log_shown.unflatten(1, square), log_bare)
 
-    def _resampling(self, centers: Tensor, halves: Tensor, sprite_side: int) -> Tensor:
+    def _resampling(self, centers: Tensor, half_sizes: Tensor, sprite_side: int) -> Tensor:
         """(objects, 2, side, sprite side): for each axis, the linear interpolation from a frame into the picture."""
         pixels, texels = (pixel_centers(side, centers.device) for side in (self._side, sprite_side))
-        within = (pixels - centers[..., None]) / (2 * halves[..., None]) + 0.5
+        within = (pixels - centers[..., None]) / (2 * half_sizes[..., None]) + 0.5
         return (1 - (within[..., None] - texels).abs() * sprite_side).clamp(min=0)

@@ -21,11 +21,11 @@ class Frames(NamedTuple):
     """The rectangle of the picture that holds each object whole. Every tensor is (scenes, objects, ...)."""
 
     centers: Tensor
-    halves: Tensor
+    half_sizes: Tensor
     depths: Tensor
 
 
-class Placed(NamedTuple):
+class SceneGeometry(NamedTuple):
     """What one scene's labels say."""
 
     places: np.ndarray
@@ -60,15 +60,19 @@ class Space(nn.Module):
     def natural(self, points: Tensor) -> Tensor:
         return points * self.unit + self.origin
 
-    def read(self, scene: Labels) -> Placed:
+    def read(self, scene: Labels) -> SceneGeometry:
         raise NotImplementedError
 
     def frames(self, layouts: Layouts) -> Frames:
         raise NotImplementedError
 
+    def half_sizes(self, layouts: Layouts) -> Tensor:
+        """How far each object reaches along each of its place's dimensions: (scenes, objects, dimensions)."""
+        return torch.zeros_like(layouts.places)
+
     def locate(self, centers: Tensor, rest: Tensor) -> Tensor:
         """The places that show at `centers` and end in `rest`."""
-        raise NotImplementedError
+        return torch.cat([centers, rest], -1)
 
 
 class PositionSpace(Space):
@@ -90,7 +94,7 @@ class PositionSpace(Space):
         slopes = np.linalg.lstsq(offsets, seen - seen.mean(0), rcond=1e-3)[0].T
         self.projection.copy_(torch.from_numpy(np.column_stack([slopes, seen.mean(0) - slopes @ origin])))
 
-    def read(self, scene: Labels) -> Placed:
+    def read(self, scene: Labels) -> SceneGeometry:
         places, size = view_positions(scene), np.array([scene.width, scene.height])
         centers = np.array([thing.center for thing in scene.objects])[:, :2] / size
         # Imported CLEVR has no extents, but its objects stand on the floor.
@@ -100,7 +104,7 @@ class PositionSpace(Space):
             lens = np.array([[camera.focal / size[0], 0, 0.5], [0, -camera.focal / size[1], 0.5], [0, 0, 1]])
             turned = lens @ np.array([camera.right, camera.up, camera.forward])
             projection = np.column_stack([turned @ view_axes(scene).T, -turned @ camera.position])
-        return Placed(places, centers, np.maximum(extents, 1e-2), projection)
+        return SceneGeometry(places, centers, np.maximum(extents, 1e-2), projection)
 
     def frames(self, layouts: Layouts) -> Frames:
         seen = functional.pad(layouts.places, (0, 1), value=1.0) @ layouts.projections.mT
@@ -109,12 +113,15 @@ class PositionSpace(Space):
         slopes = (rows[:, :, :2] - centers[..., None] * rows[:, :, 2:]) / depths[..., None]
         # The upright cylinder round the object, which stays the same as the object turns.
         radii, heights = layouts.extents[..., :2].norm(dim=-1, keepdim=True), layouts.extents[..., 2:]
-        halves = _FRAME_ROOM * (radii * slopes[..., :2].norm(dim=-1) + heights * slopes[..., 2].abs())
+        half_sizes = _FRAME_ROOM * (radii * slopes[..., :2].norm(dim=-1) + heights * slopes[..., 2].abs())
         return Frames(
             centers if layouts.centers is None else layouts.centers,
-            halves.maximum(_LEAST_ASPECT * halves.flip(-1)).clamp(min=0.01),
+            half_sizes.maximum(_LEAST_ASPECT * half_sizes.flip(-1)).clamp(min=0.01),
             depths[..., 0] - _RISE * layouts.places[..., 2],
         )
+
+    def half_sizes(self, layouts: Layouts) -> Tensor:
+        return layouts.extents
 
     def locate(self, centers: Tensor, rest: Tensor) -> Tensor:
         planes = self.projection[:2] - centers[..., None] * self.projection[2]  # Two planes that meet in the ray.
@@ -130,15 +137,49 @@ class BoxSpace(Space):
     dimensions = 4
     _SIDE_SCALE = 0.25
 
-    def read(self, scene: Labels) -> Placed:
+    def read(self, scene: Labels) -> SceneGeometry:
         corners = np.array([thing.box for thing in scene.objects]).reshape(-1, 2, 2)
         size = np.array([scene.width, scene.height])
         centers, sides = corners.mean(1) / size, np.maximum(corners[:, 1] - corners[:, 0], 1) / size
-        return Placed(np.hstack([centers, self._SIDE_SCALE * np.log(sides)]), centers, np.ones((len(sides), 3)), None)
+        return SceneGeometry(
+            np.hstack([centers, self._SIDE_SCALE * np.log(sides)]), centers, np.ones((len(sides), 3)), None
+        )
 
     def frames(self, layouts: Layouts) -> Frames:
-        centers, halves = layouts.places[..., :2], (layouts.places[..., 2:] / self._SIDE_SCALE).clamp(max=1).exp() / 2
-        return Frames(centers, 1.25 * halves, -(centers + halves)[..., 1])  # What ends lower in the picture is nearer.
+        centers, half_sizes = (
+            layouts.places[..., :2],
+            (layouts.places[..., 2:] / self._SIDE_SCALE).clamp(max=1).exp() / 2,
+        )
+        return Frames(
+            centers, 1.25 * half_sizes, -(centers + half_sizes)[..., 1]
+        )  # What ends lower in the picture is nearer.
+
+
+class PictureSpace(Space):
+    """For a model that learns from captions: the centre in the picture, and the elevation.
+
+    The elevation is how far up the picture an object is from the bottom one of its stack, and 0 on the floor. How size
+    follows from a place is learned by reconstruction.
+    """
+
+    dimensions = 3
+    _UNIT, _HALF_SIZE = 0.15, 0.14  # As shares of the picture. The second is that of an object whose extents are 1.
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.origin.copy_(torch.tensor([0.5, 0.5, 0.0]))
+        self.unit.fill_(self._UNIT)
+        self.perspective = nn.Parameter(torch.zeros(self.dimensions, 2))
+
+    def frames(self, layouts: Layouts) -> Frames:
+        points = self.standard(layouts.places.detach()).clamp(-5, 5)
+        half_sizes = self._HALF_SIZE * layouts.extents[..., :2] * (points @ self.perspective).exp()
+        # What meets the floor lower in the picture is nearer, and an object covers the one that it stands on.
+        nearness = layouts.places[..., 1] + 0.3 * half_sizes[..., 1] + 1.35 * layouts.places[..., 2]
+        return Frames(layouts.places[..., :2], half_sizes, -nearness.detach())
+
+    def half_sizes(self, layouts: Layouts) -> Tensor:
+        return functional.pad(0.7 * self._HALF_SIZE * layouts.extents[..., :2], (0, 1))
 
     def locate(self, centers: Tensor, rest: Tensor) -> Tensor:
-        return torch.cat([centers, rest], -1)
+        return torch.cat([centers, self._UNIT * rest], -1)

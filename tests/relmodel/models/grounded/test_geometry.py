@@ -2,25 +2,25 @@ import numpy as np
 import pytest
 import torch
 
-from relmodel.models.grounded.repertoire import Repertoire
+from relmodel.models.grounded.prior import AttributePrior
 from relmodel.models.grounded.spaces import PositionSpace
 
 
 @pytest.fixture
 def fitted(clevr):
     scenes = list(clevr["train"])
-    repertoire = Repertoire(clevr.vocabulary, PositionSpace())
-    repertoire.fit(scenes)
-    return scenes, repertoire.space, repertoire.layouts(scenes)
+    prior = AttributePrior(clevr.vocabulary, PositionSpace())
+    prior.fit(scenes)
+    return scenes, prior.space, prior.layouts(scenes)
 
 
 def test_a_frame_is_centred_on_its_object_and_holds_its_box(fitted):
     scenes, space, layouts = fitted
     frames = space.frames(layouts.at(layouts.places))
-    centers, halves = frames.centers[layouts.present], frames.halves[layouts.present]
+    centers, half_sizes = frames.centers[layouts.present], frames.half_sizes[layouts.present]
     torch.testing.assert_close(centers, layouts.centers[layouts.present], atol=1e-3, rtol=0)
     corners = np.reshape([thing.box for scene in scenes for thing in scene.objects], (-1, 2, 2)) / (96, 64)
-    assert (np.abs(corners - centers[:, None].numpy()) <= halves[:, None].numpy() + 1 / 64).all()
+    assert (np.abs(corners - centers[:, None].numpy()) <= half_sizes[:, None].numpy() + 1 / 64).all()
 
 
 def test_a_centre_and_a_height_give_the_position_back(fitted):

@@ -1,4 +1,4 @@
-"""What the training data holds: its words, and a stock of its objects' looks and of its views."""
+"""The prior over what a description leaves unstated: a sample of the training data's objects and views."""
 
 import math
 import zlib
@@ -13,106 +13,123 @@ from datagen.core.vocabulary import ATTRIBUTES, Vocabulary
 from datagen.language.description import Phrase
 from datagen.store.rows import Labels
 from relmodel.core.randomness import RandomGenerator
-from relmodel.models.grounded.layouts import MOST_DESIGNS, VIEW_WIDTH, WORDS, Layouts
+from relmodel.models.grounded.layouts import VIEW_WIDTH, WORDS, Layouts
 from relmodel.models.grounded.spaces import Space
 from relmodel.models.grounded.visibility import unseen_shares
 
 MOST_OBJECTS = 24  # Of a scene; training leaves out any more.
-_LOOKS, _VIEWS = 2048, 256
+_OBJECTS, _VIEWS = 2048, 256
 _WELL_SEEN = 0.9  # The share of the data's objects that count as well in view.
-# Where no stocked look has all that a phrase states, one with its shape is the best start, and colour matters least.
-_WORTH = {"shape": 16.0, "size": 8.0, "design": 4.0, "material": 2.0, "color": 1.0}
+# Where no stored object has all that a phrase states, one with its shape is the best start, and colour matters least.
+_WEIGHTS = {"shape": 16.0, "size": 8.0, "design": 4.0, "material": 2.0, "color": 1.0}
 
 
-class Repertoire(nn.Module):
+class AttributePrior(nn.Module):
     designs: Tensor  # Checksums of their names.
-    view_spread: Tensor
-    fullest: Tensor
-    usually_unseen: Tensor
+    view_spread: Tensor  # (2, 6): the views' mean and standard deviation
+    fullest: Tensor  # The most objects in a training scene.
+    usually_unseen: Tensor  # (2,): as `unseen_shares`
     words: Tensor
     turns: Tensor
     extents: Tensor
+    latents: Tensor | None
     views: Tensor
     projections: Tensor
 
-    def __init__(self, vocabulary: Vocabulary, space: Space) -> None:
+    def __init__(self, vocabulary: Vocabulary, space: Space, designs: int, latent_width: int = 0) -> None:
         super().__init__()
         self.space = space
         self._codes = [{word: code for code, word in enumerate(vocabulary.values(name), 1)} for name in ATTRIBUTES]
-        self.register_buffer("designs", torch.full((MOST_DESIGNS,), -1))
+        self.register_buffer("designs", torch.full((designs,), -1))
         self.register_buffer("view_spread", torch.stack([torch.zeros(VIEW_WIDTH), torch.ones(VIEW_WIDTH)]))
         self.register_buffer("fullest", torch.tensor(1))
         self.register_buffer("usually_unseen", torch.ones(2))
-        self.register_buffer("words", torch.zeros(_LOOKS, len(WORDS), dtype=torch.int32))
-        self.register_buffer("turns", torch.zeros(_LOOKS))
-        self.register_buffer("extents", torch.ones(_LOOKS, 3))
+        self.register_buffer("words", torch.zeros(_OBJECTS, len(WORDS), dtype=torch.int32))
+        self.register_buffer("turns", torch.zeros(_OBJECTS))
+        self.register_buffer("extents", torch.ones(_OBJECTS, 3))
+        self.register_buffer("latents", torch.zeros(_OBJECTS, latent_width) if latent_width else None)
         self.register_buffer("views", torch.zeros(_VIEWS, VIEW_WIDTH))
         self.register_buffer("projections", torch.zeros(_VIEWS, 3, 4))
 
     def fit(self, scenes: Sequence[Labels]) -> None:
+        """To scenes that are labelled with positions or boxes."""
         self.space.fit(scenes)
-        designs = sorted({_design(thing) for scene in scenes for thing in scene.objects})[:MOST_DESIGNS]
+        designs = sorted({_design(thing) for scene in scenes for thing in scene.objects})[: len(self.designs)]
         self.designs[: len(designs)] = torch.tensor(designs)
         views = torch.tensor([_view(scene) for scene in scenes])
         self.view_spread.copy_(torch.stack([views.mean(0), views.std(0, correction=0).clamp(min=0.01)]))
-
         layouts = self.layouts(scenes)
         self.fullest.copy_(layouts.present.sum(1).max())
-        self.usually_unseen.copy_(unseen_shares(layouts, self.space)[layouts.present].quantile(_WELL_SEEN, 0))
-        for name in ("words", "turns", "extents", "views", "projections"):
-            stock, seen = getattr(self, name), getattr(layouts, name)
-            seen = seen if len(stock) == _VIEWS else seen[layouts.present]
-            stock.copy_(seen[torch.arange(len(stock)) % len(seen)])
+        self.fit_visibility(unseen_shares(layouts, self.space)[layouts.present])
+        self.store(layouts, layouts.present)
+
+    def fit_visibility(self, unseen: Tensor) -> None:
+        """To the `unseen_shares` (objects, 2) of training objects."""
+        self.usually_unseen.copy_(unseen.quantile(_WELL_SEEN, 0))
+
+    def store(self, layouts: Layouts, chosen: Tensor) -> None:
+        """Keeps the layouts' views, and those of their objects that `chosen` (scenes, objects) marks."""
+        for name in (*self._object_fields, "views", "projections"):
+            stored, seen = getattr(self, name), getattr(layouts, name)
+            seen = seen[chosen] if name in self._object_fields else seen
+            stored.copy_(seen[torch.arange(len(stored)) % len(seen)])
 
     def codes(self, thing: Phrase | SceneObject) -> list[int]:
-        """Of its attributes."""
+        """The code of each of its attributes, or 0 for one that is not stated."""
         return [codes.get(getattr(thing, name), 0) for name, codes in zip(ATTRIBUTES, self._codes, strict=True)]
 
     def layouts(self, scenes: Sequence[Labels]) -> Layouts:
+        """Labelled scenes as tensors."""
         shape = (len(scenes), min(MOST_OBJECTS, max(len(scene.objects) for scene in scenes)))
         present, words, turns = np.zeros(shape, bool), np.zeros((*shape, len(WORDS)), np.int64), np.zeros(shape)
         places, centers = np.zeros((*shape, self.space.dimensions)), np.zeros((*shape, 2))
         extents, projections = np.ones((*shape, 3)), np.tile(self.space.projection.cpu().numpy(), (len(scenes), 1, 1))
         designs = {checksum: code for code, checksum in enumerate(self.designs.tolist(), 1)}
         for row, scene in enumerate(scenes):
-            objects, placed = scene.objects[:MOST_OBJECTS], self.space.read(scene)
+            objects, geometry = scene.objects[:MOST_OBJECTS], self.space.read(scene)
             slots = (row, slice(len(objects)))
             present[slots] = True
             words[slots] = [[*self.codes(thing), designs.get(_design(thing), 0)] for thing in objects]
             turns[slots] = [_turn(thing, scene) for thing in objects]
-            places[slots], centers[slots], extents[slots] = (values[:MOST_OBJECTS] for values in placed[:3])
-            if placed.projection is not None:
-                projections[row] = placed.projection
+            places[slots], centers[slots], extents[slots] = (values[:MOST_OBJECTS] for values in geometry[:3])
+            if geometry.projection is not None:
+                projections[row] = geometry.projection
         mean, deviation = self.view_spread.cpu().numpy()
         views = (np.array([_view(scene) for scene in scenes]) - mean) / deviation
         numbers = (each.astype(np.float32) for each in (turns, extents, places, views, projections, centers))
         return Layouts(*(torch.from_numpy(each).to(self.words.device) for each in (present, words, *numbers)))
 
-    def cast(self, phrases: Sequence[Phrase], count: int, rng: RandomGenerator) -> Layouts:
+    def sample(self, phrases: Sequence[Phrase], count: int, rng: RandomGenerator) -> Layouts:
         """`count` scenes with an object for each phrase, all at the origin. What is not stated comes from the data."""
         stated = self.words.new_tensor([[*self.codes(phrase), 0] for phrase in phrases]).long()
-        picks = (self._likeness(stated) + 0.5 * rng.uniform((count, len(phrases), _LOOKS))).argmax(-1)
+        picks = (self._similarity(stated) + 0.5 * rng.uniform((count, len(phrases), _OBJECTS))).argmax(-1)
         views = (rng.uniform((count,)) * _VIEWS).long()
         return Layouts(
             present=torch.ones_like(picks, dtype=torch.bool),
             words=torch.where(stated > 0, stated, self.words[picks]),
             turns=self.turns[picks],
             extents=self.extents[picks],
+            latents=None if self.latents is None else self.latents[picks],
             places=self.space.origin.expand(*picks.shape, -1),
             views=self.views[views],
             projections=self.projections[views],
         )
 
     def nearest(self, words: Tensor, extents: Tensor) -> tuple[Tensor, Tensor]:
-        """Perceived looks, with the design and the extents of the most similar stocked one, which the painter knows."""
-        misfit = (extents[:, None] / self.extents).log().abs().mean(-1).tanh()
-        picks = (self._likeness(words * words.new_tensor([name != "color" for name in WORDS])) - misfit).argmax(-1)
+        """Perceived words (objects, 5) and extents (objects, 3), with the design and the extents of the most similar
+        stored object, which the painter knows."""
+        distance = (extents[:, None] / self.extents).log().abs().mean(-1).tanh()
+        picks = (self._similarity(words * words.new_tensor([name != "color" for name in WORDS])) - distance).argmax(-1)
         return torch.cat([words[:, :-1], self.words[picks, -1:]], 1), self.extents[picks]
 
-    def _likeness(self, words: Tensor) -> Tensor:
-        """(objects, stocked looks)"""
+    @property
+    def _object_fields(self) -> tuple[str, ...]:
+        return ("words", "turns", "extents") if self.latents is None else ("words", "turns", "extents", "latents")
+
+    def _similarity(self, words: Tensor) -> Tensor:
+        """(objects, stored objects)"""
         same = (words[:, None] == self.words) & (words[:, None] > 0)
-        return same.float() @ self.turns.new_tensor([_WORTH[name] for name in WORDS])
+        return same.float() @ self.turns.new_tensor([_WEIGHTS[name] for name in WORDS])
 
 
 def _design(thing: SceneObject) -> int:

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from relmodel.core.layers import scaled
 from relmodel.core.randomness import RandomGenerator
-from relmodel.models.grounded.editing import Move
+from relmodel.models.grounded.editing import Edit
 from relmodel.models.grounded.network import GroundedNetwork
 from relmodel.models.grounded.sketch import Sketch
 
@@ -18,38 +18,38 @@ _UNCOVERED = 0.12  # The share of an object.
 _VIEW_ROUNDS = 6
 
 
-def repainted(network: GroundedNetwork, image: Tensor, move: Move, rng: RandomGenerator) -> tuple[Tensor, Tensor]:
+def inpaint(network: GroundedNetwork, image: Tensor, edit: Edit, rng: RandomGenerator) -> tuple[Tensor, Tensor]:
     """The new picture, and the share that it has in each pixel. `image` is (1, 3, side, side)."""
-    painter, space = network.painter, network.repertoire.space
+    painter, space = network.painter, network.space
     views = _view(network, image)
-    before, after = (painter.sketcher(replace(layout, views=views), space) for layout in (move.before, move.after))
-    *_, painted = painter.course(after, rng)
+    before, after = (painter.sketcher(replace(layout, views=views), space) for layout in (edit.before, edit.after))
+    *_, painted = painter.trajectory(after, rng)
 
-    stood, changed = move.before.present[0], move.changed.clone()
+    stood, changed = edit.before.present[0], edit.changed.clone()
     # An object that comes out from behind another is painted whole, or its two parts would not meet.
     showed, shows = (sketch.log_shown.exp() for sketch in (before, after))
     changed[stood] |= (shows[stood] - showed).relu().sum((1, 2)) > _UNCOVERED * shows[stood].sum((1, 2))
     moved = _cover(before, changed[stood]) + _cover(after, changed)
     shaded = (after.image - before.image).abs().amax(1, keepdim=True) > _VISIBLE_CHANGE
     reach = max(1, round(_REACH * image.shape[-1]))
-    share = functional.avg_pool2d(_grown(((moved > 0.2) | shaded).float(), reach), 3, 1, 1, count_include_pad=False)
+    share = functional.avg_pool2d(_dilate(((moved > 0.2) | shaded).float(), reach), 3, 1, 1, count_include_pad=False)
     # An object that stays keeps its own pixels, but for a rim where it met one that has left.
     stays = torch.minimum(_cover(before, ~changed[stood]), _cover(after, ~changed))
-    share = share * (1 - stays * (1 - _grown(_cover(before, changed[stood]), 1).clamp(0, 1)))
+    share = share * (1 - stays * (1 - _dilate(_cover(before, changed[stood]), 1).clamp(0, 1)))
 
-    bare = 1 - _grown(1 - before.log_bare.exp()[:, None], reach)
-    return painted + after.log_bare.exp()[:, None] * _spread(image - before.image, bare * (1 - share)), share
+    bare = 1 - _dilate(1 - before.log_bare.exp()[:, None], reach)
+    return painted + after.log_bare.exp()[:, None] * _smooth_fill(image - before.image, bare * (1 - share)), share
 
 
 def _cover(sketch: Sketch, objects: Tensor) -> Tensor:
     return sketch.log_shown[objects].exp().sum(0)[None, None]
 
 
-def _grown(mask: Tensor, reach: int) -> Tensor:
+def _dilate(mask: Tensor, reach: int) -> Tensor:
     return functional.max_pool2d(mask, 2 * reach + 1, 1, reach)
 
 
-def _spread(values: Tensor, weights: Tensor) -> Tensor:
+def _smooth_fill(values: Tensor, weights: Tensor) -> Tensor:
     """A smooth field that follows `values` where they have weight: how the picture's backdrop differs from ours."""
     field = torch.zeros_like(values)
     for side in (1, 4, 16):
@@ -60,7 +60,7 @@ def _spread(values: Tensor, weights: Tensor) -> Tensor:
 
 def _view(network: GroundedNetwork, image: Tensor) -> Tensor:
     """The view under which our backdrop is most like the picture's, by Gauss-Newton steps that discount objects."""
-    backdrop, view = network.painter.sketcher.backdrop, torch.zeros_like(network.repertoire.views[:1])
+    backdrop, view = network.painter.sketcher.backdrop, torch.zeros_like(network.prior.views[:1])
     nudges = 0.3 * functional.pad(torch.eye(view.shape[1], device=view.device), (0, 0, 1, 0))
     for _ in range(_VIEW_ROUNDS):
         drawn = backdrop(view + nudges).flatten(1)
