@@ -23,7 +23,7 @@ class SceneRenderer:
 
     def can_render(self, manifest: Manifest) -> bool:
         """Whether this machine can render more scenes of that data set."""
-        return manifest.seed is not None and bool(importlib.util.find_spec("bpy"))
+        return manifest.look is not None and bool(importlib.util.find_spec("bpy"))
 
     def world(self, name: str, folder: Path) -> WorldConfig:
         """The world of the data set in `folder`, or where there is none the shipped world `name`."""
