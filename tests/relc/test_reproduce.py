@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 from relmodel.api.reproduction.recipe import Recipe
+from relmodel.core.run_folder import RunConfig
 from support.commands import refusal, relc
 
 
@@ -20,7 +21,8 @@ def test_the_tiny_preset_makes_every_row_and_resumes(blender, clip):
     assert weights.stat().st_mtime_ns == written
 
     page = Path("reproduction/tiny/report.html").read_text()
-    assert page.count('alt="Samples of') == 8
+    assert page.count('alt="Samples of') == 9
+    assert RunConfig.read(weights.parents[2] / "grounded-captions/run").settings["supervision"] == "captions"
     assert "97.79% / 69.55% / 37.60%" in page
     assert "CLIP" not in page  # These weights are not CLIP's.
     assert "Every row is finished" in relc(*command).stderr
