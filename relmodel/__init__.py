@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from relmodel.api.reproduction.reproduce import reproduce
     from relmodel.api.retrieve import retrieve
     from relmodel.api.train import train
+    from relmodel.api.words import words
     from relmodel.core.model import Model, TrainedModel
     from relmodel.core.sampler import Sampler
     from relmodel.training.batches import Batch
@@ -38,6 +39,7 @@ __all__ = [
     "reproduce",
     "retrieve",
     "train",
+    "words",
     "write_prompts",
 ]
 __getattr__ = lazy_names(
@@ -59,6 +61,7 @@ __getattr__ = lazy_names(
         "reproduce": "api.reproduction.reproduce:reproduce",
         "retrieve": "api.retrieve:retrieve",
         "train": "api.train:train",
+        "words": "api.words:words",
         "write_prompts": "api.evaluate:write_prompts",
     },
 )

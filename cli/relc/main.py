@@ -8,7 +8,21 @@ import click
 
 from datagen.core.errors import RankFailure, RelcError, RenderFailure, is_out_of_memory
 from datagen.core.machine import versions
-from relc.commands import ask, bench, data, datagen, edit, evaluate, generate, parse, reproduce, retrieve, serve, train
+from relc.commands import (
+    ask,
+    bench,
+    data,
+    datagen,
+    edit,
+    evaluate,
+    generate,
+    parse,
+    reproduce,
+    retrieve,
+    serve,
+    train,
+    words,
+)
 from relc.output import Notes
 
 _USER_MISTAKE, _CRASH, _INTERRUPTED = 2, 1, 130
@@ -77,5 +91,5 @@ def main() -> None:
     log.setLevel(logging.INFO)
 
 
-for _module in (datagen, data, train, generate, edit, retrieve, parse, ask, evaluate, reproduce, bench, serve):
+for _module in (datagen, data, train, generate, edit, retrieve, words, parse, ask, evaluate, reproduce, bench, serve):
     main.add_command(_module.command)

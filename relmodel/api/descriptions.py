@@ -1,29 +1,53 @@
-"""Checks a user's descriptions before any work is done with them."""
+"""Checks a user's descriptions before any work is done with them, and a model's pictures against them."""
 
+import logging
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 from datagen.core.errors import RelcError, UnknownWord, require
 from datagen.core.files import require_size
+from datagen.language.description import Description
 from datagen.language.parser import known_words
 from relmodel.api.load import shipped_samplers
-from relmodel.core.model import Model
+from relmodel.core.model import Model, Picture
 from relmodel.core.sampler import Sampler
 
 MAX_CAPTION_BYTES = 10_000_000
+_log = logging.getLogger("relc")
 
 
-def require_readable(model: Model, text: str, place: str = "") -> None:
-    """A word of another world gets the shipped weights that know it, in place of a guess at a typing mistake."""
+def require_readable(model: Model, text: str, place: str = "") -> Description | str:
+    """Returns how the model reads the text, which is the text itself where it has no grammar.
+
+    A word of another world gets the shipped weights that know it, in place of a guess at a typing mistake.
+    """
     if not isinstance(model, Sampler):
-        return
+        return text
     try:
-        model.read(text)
+        return model.read(text)
     except RelcError as error:
         message = str(error)
         if isinstance(error, UnknownWord) and (others := _shipped_runs_that_know(error.word)):
             remedy = f"Use --run {' or '.join(others)}."
             message = f"Unknown word {error.word!r}: it is from another world than this model's. {remedy}"
         raise RelcError(f"{place}: {message}" if place else message) from None
+
+
+def note_reading(reading: Description | str) -> None:
+    if isinstance(reading, Description):
+        _log.info("Reading: %s.", reading)
+
+
+def check_pictures(model: Model, pictures: Iterable[Picture], description: str) -> list[bool | None]:
+    """Whether each picture matches, by the model's own perception. It warns of those that do not."""
+    failures = [model.check(each, description) if isinstance(model, Sampler) else None for each in pictures]
+    if misses := sum(map(bool, failures)):
+        counts = Counter(statement for each in failures for statement in each or ())
+        opening = "The picture misses" if len(failures) == 1 else f"{misses:,} of {len(failures):,} pictures miss"
+        worst = ", ".join(f"'{statement}' in {count:,}" for statement, count in counts.most_common(3))
+        _log.warning("%s the description, by the model's own check. What fails: %s.", opening, worst)
+    return [None if each is None else not each for each in failures]
 
 
 def read_descriptions(path: Path) -> dict[str, str]:

@@ -15,7 +15,9 @@ from datagen.core.machine import versions
 from datagen.core.outputs import NUMBERED_PICTURES, output_file, output_folder
 from datagen.core.pictures import encode, read_picture, tile, write_film
 from datagen.core.progress import Progress, unwatched
-from relmodel.api.descriptions import require_readable
+from datagen.language.description import Description
+from datagen.language.logic import require_possible
+from relmodel.api.descriptions import check_pictures, note_reading, require_readable
 from relmodel.api.load import choose_run, load_any
 from relmodel.api.picture_files import require_picture_path, save_picture
 from relmodel.core.calls import public_call
@@ -41,20 +43,27 @@ def generate(
     out: str | Path | None = None,
     grid: str | Path | None = None,
     gif: str | Path | None = None,
+    dry_run: bool = False,
     config: Config | None = None,
     model: str | None = None,
     device: str = "auto",
     progress: Progress = unwatched,
 ) -> dict[str, Any]:
-    """Writes `n` pictures to `out`, and returns {"pictures": [{"file", "seed"}]}. Repeating the call resumes it.
+    """Writes `n` pictures to `out`, and returns {"reading", "pictures": [{"file", "seed", "matches"}]}.
 
-    The arguments are the options of `relc generate`.
+    Repeating the call resumes it. The arguments are the options of `relc generate`.
     """
     folder = Path(out or default_folder(description))
     require_range("--n", n, 1, MAX_PICTURES)
     _require_writable(folder, Path(grid) if grid else None, Path(gif) if gif else None)
     sampler = load_any(choose_run("generate", run, model, device), device, config)
-    require_readable(sampler, description)
+    meaning = require_readable(sampler, description)
+    note_reading(meaning)
+    reading = meaning.plain() if isinstance(meaning, Description) else None
+    if dry_run:
+        if isinstance(meaning, Description):
+            require_possible(meaning)
+        return {"reading": reading, "pictures": []}
     require(isinstance(sampler, Sampler) or (best_of == 1 and not gif), "--best-of and --gif need a relmodel.Sampler.")
     frames = []
     if gif and isinstance(sampler, Sampler):
@@ -89,7 +98,9 @@ def generate(
     if gif:
         with output_file(Path(gif)) as scratch:
             write_film(scratch, [tile(frame) for frame in frames])
-    return {"pictures": [{"file": str(folder / name), "seed": seed + index} for index, name in enumerate(names)]}
+    matches = check_pictures(sampler, (folder / name for name in names), description)
+    rows = [{"file": str(folder / names[index]), "seed": seed + index, "matches": matches[index]} for index in range(n)]
+    return {"reading": reading, "pictures": rows}
 
 
 def default_folder(description: str) -> Path:

@@ -6,10 +6,12 @@ from typing import Any
 
 from datagen.core.errors import require
 from datagen.core.progress import Progress, unwatched
-from relmodel.api.descriptions import read_descriptions, require_readable
+from relmodel.api.descriptions import note_reading, read_descriptions, require_readable
 from relmodel.api.load import choose_run, load_any
 from relmodel.api.picture_files import Pictures
 from relmodel.core.calls import public_call
+
+_READINGS_SHOWN = 20
 
 
 @public_call
@@ -36,8 +38,9 @@ def retrieve(
         candidates |= read_descriptions(Path(captions))
     require(candidates, "There is nothing to rank. Give descriptions with -c, or a file of them with --captions.")
     scorer = load_any(choose_run("retrieve", run, model, device), device)
-    for place, text in candidates.items():
-        require_readable(scorer, text, place)
+    readings = [require_readable(scorer, text, place) for place, text in candidates.items()]
+    for reading in readings[:_READINGS_SHOWN]:
+        note_reading(reading)
     results = []
     for path, pixels in pictures.read(progress):
         matches = scorer.retrieve(pixels, list(candidates.values()))

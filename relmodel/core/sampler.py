@@ -9,7 +9,7 @@ from datagen.core.progress import Progress, unwatched
 from datagen.language.description import Description
 from datagen.language.logic import require_possible
 from datagen.language.parser import parse
-from relmodel.core.model import TrainedModel
+from relmodel.core.model import Picture, TrainedModel
 from relmodel.core.randomness import MAX_SEED, mixed_seed
 
 MAX_PICTURES, MAX_TRIES = 10_000, 256
@@ -30,6 +30,10 @@ class Sampler(TrainedModel):
     def sample(self, description: str, seeds: Sequence[int], progress: Progress = unwatched) -> np.ndarray:
         """A picture for each seed, as uint8 (seeds, height, width, 3)."""
         raise NotImplementedError
+
+    def check(self, image: Picture, description: str) -> list[str] | None:
+        """The statements that fail in the picture, by the model's own perception; or None if it has none."""
+        return None
 
     def film(self, description: str, seeds: Sequence[int]) -> list[np.ndarray]:
         """The stages of `sample`, each of its shape. The last is its result."""

@@ -5,7 +5,7 @@ import click
 
 import relmodel
 from relc import options
-from relc.output import watching
+from relc.output import print_json, watching
 
 
 @click.command("generate")
@@ -17,10 +17,12 @@ from relc.output import watching
 @click.option("--out", type=options.PATH, metavar="DIR", help="Gets 00000.png, ... By default samples/<description>.")
 @click.option("--grid", type=options.PATH, metavar="FILE", help="Also write all pictures as one.")
 @click.option("--gif", type=options.PATH, metavar="FILE", help="Also film the sampling of the first 16.")
+@click.option("--dry-run", is_flag=True, help="Print how the description was read, and stop.")
 @options.sampler_config
 @options.own_model
 @options.device
-def command(**arguments: Any) -> None:
+@options.as_json
+def command(as_json: bool, **arguments: Any) -> None:
     """Make pictures in which a DESCRIPTION holds.
 
     Repeating the command resumes it. Pictures in --out that relc did not write are moved aside.
@@ -30,7 +32,11 @@ def command(**arguments: Any) -> None:
       relc generate "a red cube left of a blue sphere" --n 16 --grid grid.png
     """
     with watching("Sampling") as progress:
-        pictures = relmodel.generate(**arguments, progress=progress)["pictures"]
+        result = relmodel.generate(**arguments, progress=progress)
+    if as_json:
+        print_json(result)
+    if as_json or not (pictures := result["pictures"]):
+        return
     count = "1 picture" if len(pictures) == 1 else f"{len(pictures):,} pictures"
     extras = {"grid": arguments["grid"], "film": arguments["gif"]}
     more = "".join(f", and the {kind} {path}" for kind, path in extras.items() if path)

@@ -28,6 +28,7 @@ from relmodel.models.grounded.settings import GroundedSettings
 from relmodel.training.batches import to_images, to_picture
 
 _PICTURES_PER_PASS, _PICTURES_PER_GPU_PASS = 16, 128
+_FAILING_ENERGY = 1.2  # Of one statement. Its probability is then below 0.3.
 
 
 class GroundedModel(Sampler):
@@ -86,6 +87,11 @@ class GroundedModel(Sampler):
     def explain(self, image: Picture, description: str) -> np.ndarray:
         pixels = to_pixels(image)
         return draw_grounding(pixels, self._detect(pixels), self.read(description))
+
+    def check(self, image: Picture, description: str) -> list[str]:
+        chosen, _, energies = self._detect(to_pixels(image)).ground(self.read(description))
+        failing = (clause for clause, energy in zip(chosen.clauses, energies, strict=True) if energy > _FAILING_ENERGY)
+        return list(dict.fromkeys(str(clause.described(self.vocabulary)) for clause in failing))
 
     def draw_detections(self, pictures: Sequence[np.ndarray]) -> np.ndarray:
         return draw_objects(pictures, list(map(self._detect, pictures)), self.vocabulary)

@@ -9,7 +9,7 @@ from relmodel.models.grounded.spaces import PositionSpace
 @pytest.fixture
 def fitted(clevr):
     scenes = list(clevr["train"])
-    prior = AttributePrior(clevr.vocabulary, PositionSpace())
+    prior = AttributePrior(clevr.vocabulary, PositionSpace(), designs=3)
     prior.fit(scenes)
     return scenes, prior.space, prior.layouts(scenes)
 
