@@ -170,7 +170,7 @@ class Description:
 
         texts = []
         for place, (a, predicate, b, negated) in enumerate(self.statements):
-            if place:  # Without the comma, a lone object would share its neighbour's relation.
+            if place:  # The comma shows that a lone object does not share its neighbour's relation.
                 is_alike = (predicate is None) == (self.statements[place - 1].predicate is None)
                 texts.append(" and " if is_alike else ", and ")
             if predicate is None or b is None:

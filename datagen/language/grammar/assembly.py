@@ -25,7 +25,8 @@ from datagen.language.grammar.mentions import conflict
 from datagen.language.logic import ordered_pairs
 
 
-def assemble(formula: Formula, discourse: Discourse, vocabulary: Vocabulary) -> Description:
+def assemble(formula: Formula, discourse: Discourse, vocabulary: Vocabulary, is_plain: bool) -> Description:
+    """A plain text keeps every statement, even "a cube" for a cube that is also in a relation."""
     renamed = _announced_members(formula, discourse)
     phrases = [entity.phrase for entity in discourse.entities]
     for member, described in renamed.items():
@@ -42,7 +43,7 @@ def assemble(formula: Formula, discourse: Discourse, vocabulary: Vocabulary) -> 
         stated += _side_relations(facts, vocabulary)
         arrangements = dict.fromkeys(fact for fact in facts if isinstance(fact, Arrangement))
         for ordered in all_of(_orders(each, stated, interchangeable, vocabulary) for each in arrangements):
-            statements = _with_lone_objects([*stated, *ordered], facts)  # type: ignore[list-item]
+            statements = tuple(stated) if is_plain else _with_lone_objects([*stated, *ordered], facts)  # type: ignore[list-item]
             alternatives.append(_checked(Description(_with_attributes(phrases, facts), statements, vocabulary)))
     return Description.any_of(alternatives)
 

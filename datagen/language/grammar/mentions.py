@@ -211,6 +211,8 @@ class _Attributes:
         """Reads "made of metal" and "that is red", unless more is said in the same breath."""
         cursor = self._cursor
         while True:
+            while self._repeats_noun():
+                cursor.at += 1
             is_relative = cursor.peek(Role.RELATIVE) and cursor.peek(Role.VERB, skip=1)
             ahead = cursor.fork(2 if is_relative else 0)
             stated = [] if ahead.peek(Role.RELATION) else read_adjectives(ahead)
@@ -225,9 +227,15 @@ class _Attributes:
                 self._state(name, value)
             cursor.at = ahead.at
 
+    def _repeats_noun(self) -> bool:
+        """As the last word of "a round ball" does."""
+        shape = self._next(0).get("shape", "")
+        return [shape] == self.stated.get("shape") and not self._cursor.peek(Role.RELATION, Role.PLURAL)
+
     def _name(self, meanings: dict[str, str | None]) -> str:
         """Which attribute a word such as "orange" is: the noun if it comes last, and else one that is still open."""
-        if "shape" in meanings and not self._next(0):
+        is_last = not self._next(1 if self._cursor.peek(Role.PUNCTUATION) == COMMA else 0)
+        if "shape" in meanings and is_last:
             return "shape"
         return next((name for name in meanings if name not in self.stated), next(iter(meanings)))
 

@@ -37,9 +37,17 @@ def tokenize(words: Words, lexicon: Lexicon) -> list[Token]:
     def cuts_name(start: int, end: int) -> bool:
         return any(far > end and is_name(inner, far) for inner in range(start + 1, end) for far in ends(inner))
 
+    def is_link(start: int, end: int) -> bool:
+        """Where "is on" is a predicate, "is" still stands alone in "that is on" and "is on top of"."""
+        if words[start] != "is" or Role.RELATION not in lexicon.terms.get(words[start:end], {}):
+            return False
+        return words[start - 1 : start] in (("that",), ("which",)) or any(far > end for far in ends(start + 1))
+
     tokens, start = [], 0
     while start < len(words):
         end = next((end for end in ends(start) if is_name(start, end) or not cuts_name(start, end)), start + 1)
+        if is_link(start, end):
+            end = start + 1
         roles = lexicon.terms.get(words[start:end], {})
         if end == start + 1 and Role.ATTRIBUTE not in roles:
             numbers = {Role.NUMBER: read_cardinal(words[start]), Role.ORDINAL: read_ordinal(words[start])}
