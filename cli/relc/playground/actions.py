@@ -66,10 +66,10 @@ class Actions:
         scenes = self.data.split(split)
         pages = -(-len(scenes) // SCENES_PER_PAGE)
         require_range("The page", page or 0, 1, pages)
-        first = (int(page or 0) - 1) * SCENES_PER_PAGE
+        first, vocabulary = (int(page or 0) - 1) * SCENES_PER_PAGE, self.data.vocabulary
         cards = [
             _card(annotated(scene), f"{scene.id}: {scene.caption}")
-            | {"details": Description.of(scene.objects, scene.relations).clauses}
+            | {"details": _statements(Description.of(scene.objects, scene.relations, vocabulary=vocabulary))}
             for scene in scenes[first : first + SCENES_PER_PAGE]
         ]
         return _shown(cards, f"Page {page:,} of {pages:,}, of the {split} split of {self.data.path}.")
@@ -87,9 +87,10 @@ class Actions:
         name, detector, rules = judge
         if not stated_predicates(meaning) <= derivable_predicates(model.vocabulary or detector.vocabulary, None):
             return _shown(cards, f"{name} cannot judge every relation of this text, so nothing is ticked.")
+        parts = [meaning] if len(meaning.alternatives) > 1 else _statements(meaning)
         for card, reading in zip(cards, detector.read(pictures, rules, model.vocabulary), strict=True):
-            card["checks"] = [(str(clause), reading.satisfies(clause.alone)) for clause in meaning.clauses]
-            if len(meaning.clauses) > 1:
+            card["checks"] = [(str(part), reading.satisfies(part)) for part in parts]
+            if len(parts) > 1:
                 card["checks"].append(("all of these at once", reading.satisfies(meaning)))
         return _shown(cards, f"Ticked and crossed by {name}, which has no part in making the pictures.")
 
@@ -103,6 +104,10 @@ class Actions:
 
 def refusal(message: str) -> str:
     return template("playground.html.jinja").render(fault=message)
+
+
+def _statements(description: Description) -> list[Description]:
+    return [clause.described(description.vocabulary) for clause in description.clauses]
 
 
 def _uploaded(upload: bytes | None) -> np.ndarray:
