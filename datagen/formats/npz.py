@@ -192,17 +192,20 @@ def _write_split(path: Path, data: Dataset, split: Split, world: str, tally: Tal
                 pixels = read_picture(row.image)
                 require(pixels.shape == shape, f"The pictures of {data.path} differ in size, which .npz cannot hold.")
                 member.write(pixels.tobytes())
-                labels[index] = [codes.encode(*each) for each in _statements(row.labels, count, codes.vocabulary)]
+                statements = _statements(row.labels, count, data.vocabulary, codes.vocabulary)
+                labels[index] = [codes.encode(*each) for each in statements]
         for name, array in (("labels", labels[:, 0] if count == 1 else labels), ("world", np.array(world))):
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 npy.write_array(member, array, allow_pickle=False)
 
 
-def _statements(scene: Labels, count: int, coded: Vocabulary) -> list[CodedStatement]:
+def _statements(scene: Labels, count: int, vocabulary: Vocabulary, coded: Vocabulary) -> list[CodedStatement]:
     """`count` statements that have codes: the caption's, if it has, and those that follow it."""
     objects, relations = scene.objects, [each for each in scene.relations if each.predicate in coded.predicates]
     options: list[CodedStatement] = [(objects[a], predicate, objects[b]) for a, predicate, b in relations]
     options = options or [(thing, None, None) for thing in objects]
-    captioned = (index for index in range(len(options)) if caption(objects, relations, index) == scene.caption)
+    captioned = (
+        index for index in range(len(options)) if caption(objects, relations, index, vocabulary) == scene.caption
+    )
     first = next(captioned, 0)
     return [options[(first + offset) % len(options)] for offset in range(count)]
