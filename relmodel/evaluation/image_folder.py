@@ -9,11 +9,10 @@ from typing import TypeVar
 import numpy as np
 
 from datagen.core.errors import RelcError, require
-from datagen.core.pictures import read_picture
+from datagen.core.pictures import PICTURE_SUFFIXES, read_picture
 from relmodel.evaluation.cases import Case
 from relmodel.evaluation.evaluated_model import EvaluatedModel
 
-_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
 # After a prompt's id, anything that tells its samples apart: "_0", "-seed3", " (1)" or "/0000".
 _PICTURE_NAME = re.compile(r"(?P<id>\d+-\d+)(\D.*)?", re.DOTALL)
 _NAMES_SHOWN = 8
@@ -68,7 +67,7 @@ class ImageFolder(EvaluatedModel):
         for entry in sorted(self._folder.iterdir()):
             for path in sorted(entry.rglob("*")) if entry.name in self._samples else [entry]:
                 relative = path.relative_to(self._folder)
-                if path.suffix.lower() in _SUFFIXES and not any(part.startswith(".") for part in relative.parts):
+                if path.suffix.lower() in PICTURE_SUFFIXES and not any(part.startswith(".") for part in relative.parts):
                     yield relative
 
     def _faults(self, extra: list[str]) -> list[str]:
