@@ -36,8 +36,8 @@ class DenoisingSettings:
 @dataclass(frozen=True, kw_only=True)
 class DiffusionSettings:
     steps: int = 20  # One at each noise level. The levels are evenly spaced in ln sigma.
-    sigma_max: float = 2.5
-    sigma_min: float = 0.08
+    sigma_max: float = 1.7
+    sigma_min: float = 0.06
     eta: float = 3.0  # How much of the noise each step draws afresh. 0 is DDIM's step, and 1 is DDPM's.
     score_weight: float = 3.0  # Of each relation's change to the denoiser's score: classifier-free guidance.
     energy_weight: float = 4.0  # Of the gradient of each relation's energy: classifier guidance.
