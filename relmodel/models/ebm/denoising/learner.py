@@ -11,6 +11,7 @@ from relmodel.core.devices import fast_precision
 from relmodel.core.randomness import RandomGenerator
 from relmodel.models.ebm.denoising.features import TermFeatures
 from relmodel.models.ebm.denoising.network import DenoisingNetwork
+from relmodel.models.ebm.denoising.unet import SIGMA_DATA
 from relmodel.models.ebm.settings import EnergySettings
 from relmodel.training.batches import Batch, Batches
 from relmodel.training.optimizer import OptimizerSettings, OptimizingLearner
@@ -36,7 +37,9 @@ class DenoisingLearner(OptimizingLearner):
 
     def prepare(self, batches: Batches) -> None:
         network, energy = self.network, self.network.energy
-        network.median_image.copy_(batches.take(0, _SCENES_IN_MEDIAN).images(torch.device("cpu")).median(0).values)
+        images = batches.take(0, _SCENES_IN_MEDIAN).images(torch.device("cpu"))
+        network.median_image.copy_(images.median(0).values)
+        network.contrast.copy_((images.var(0, correction=0).mean().sqrt() / SIGMA_DATA).clamp(min=1))
         reference = self._true_terms(batches.labels(0, len(energy.reference_phrases)), 1, random.Random(0))
         energy.reference_phrases.copy_(reference.phrases)
         energy.reference_predicates.copy_(reference.predicates)
@@ -45,7 +48,7 @@ class DenoisingLearner(OptimizingLearner):
         settings, network, rng = self._settings, self.network, RandomGenerator(seed, self._device)
         images = batch.images(self._device) - network.median_image
         log_sigmas = settings.log_sigma_mean + settings.log_sigma_deviation * rng.normal((len(images),))
-        sigmas = log_sigmas.exp().clamp(*_SIGMA_RANGE)
+        sigmas = log_sigmas.exp().clamp(*_SIGMA_RANGE) * network.contrast
         noised = images + sigmas[:, None, None, None] * rng.normal(images.shape)
         terms = self._true_terms(batch.scenes, settings.relations, random.Random(seed))
         firsts = slice(None, None, settings.relations)
@@ -60,7 +63,7 @@ class DenoisingLearner(OptimizingLearner):
         errors = (denoised - images).square().mean((1, 2, 3)) * (1 + sigmas**-2).sqrt()
         return self.optimize(
             {
-                "score_matching": _ERROR_SCALE * errors.mean(),
+                "score_matching": _ERROR_SCALE * errors.mean() / network.contrast,
                 "relation_energy": settings.likelihood_weight * relations.energies.mean(),
             }
         )

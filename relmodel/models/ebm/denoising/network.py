@@ -14,6 +14,7 @@ _CONDITION_GAIN = 4.0  # Attention spreads over a few cells.
 
 class DenoisingNetwork(nn.Module):
     median_image: Tensor
+    contrast: Tensor  # At least 1. Images that vary more need more noise to hide their layout: this many times as much.
 
     def __init__(self, settings: DenoisingSettings, encoder: FeatureEncoder, image_size: int) -> None:
         super().__init__()
@@ -24,6 +25,7 @@ class DenoisingNetwork(nn.Module):
         end_width = encoder.phrase_width + 2 * encoder.predicate_width
         self.end_values = nn.Sequential(mlp(end_width, width), nn.Linear(width, width))
         self.register_buffer("median_image", torch.full((3, image_size, image_size), 0.5))
+        self.register_buffer("contrast", torch.ones(()))
 
     def conditions(self, attention: Tensor, terms: TermFeatures) -> Tensor:
         """(terms, width, cells, cells): each end's embedding, spread over the cells by the energy's attention."""

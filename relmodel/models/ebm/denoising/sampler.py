@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -13,7 +14,7 @@ from relmodel.core.layers import scaled
 from relmodel.core.randomness import RandomGenerator
 from relmodel.models.ebm.denoising.features import TermFeatures
 from relmodel.models.ebm.denoising.network import DenoisingNetwork
-from relmodel.models.ebm.denoising.settings import DiffusionSettings
+from relmodel.models.ebm.denoising.settings import MAX_SIGMA, DiffusionSettings
 from relmodel.models.ebm.denoising.unet import CELL
 
 CLEAN_SIGMA = 0.05  # The level at which the network reads an image without noise.
@@ -25,7 +26,8 @@ class DiffusionSampler:
     """Its state is only the noised image. Images are (images, 3, side, side), less the median image."""
 
     def __init__(self, network: DenoisingNetwork, settings: DiffusionSettings, terms: TermFeatures) -> None:
-        self._network, self._settings, self._terms = network, settings, terms
+        self._network, self._terms = network, terms
+        self._settings = replace(settings, sigma_max=min(MAX_SIGMA, settings.sigma_max * float(network.contrast)))
 
     def generate(self, count: int, rng: RandomGenerator, after_step: Callable[[], None]) -> Tensor:
         start = self._network.median_image.new_zeros(count, *self._network.median_image.shape)

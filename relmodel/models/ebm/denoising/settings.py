@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from datagen.core.errors import require, require_range
 
+MAX_SIGMA = 30.0
+
 
 @dataclass(frozen=True, kw_only=True)
 class DenoisingSettings:
@@ -36,7 +38,7 @@ class DenoisingSettings:
 @dataclass(frozen=True, kw_only=True)
 class DiffusionSettings:
     steps: int = 20  # One at each noise level. The levels are evenly spaced in ln sigma.
-    sigma_max: float = 1.7
+    sigma_max: float = 1.7  # Times the data's contrast, as are the levels in training.
     sigma_min: float = 0.06
     eta: float = 3.0  # How much of the noise each step draws afresh. 0 is DDIM's step, and 1 is DDPM's.
     score_weight: float = 3.0  # Of each relation's change to the denoiser's score: classifier-free guidance.
@@ -44,7 +46,7 @@ class DiffusionSettings:
 
     def __post_init__(self) -> None:
         require_range("steps", self.steps, 2, 10_000)
-        require_range("sigma_max", self.sigma_max, 0.02, 10)
+        require_range("sigma_max", self.sigma_max, 0.02, MAX_SIGMA)
         require_range("sigma_min", self.sigma_min, 0.01, self.sigma_max)
         for key in ("eta", "score_weight", "energy_weight"):
             require_range(key, getattr(self, key), 0, 100)

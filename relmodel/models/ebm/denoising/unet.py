@@ -10,7 +10,7 @@ from relmodel.core.layers import Readout, channels_last, mlp
 
 CELL = 4  # Pixels along each side of a cell.
 _COARSEST = 2 * CELL
-_SIGMA_DATA = 0.1  # About the deviation of an image from the median image.
+SIGMA_DATA = 0.1  # About the deviation of an image from the median image.
 _INPUT_GAIN, _OUTPUT_GAIN = 2.0, 0.25
 _FREQUENCIES, _LEVEL_WIDTH = 4, 32
 
@@ -74,7 +74,7 @@ class Denoiser(nn.Module):
         """`noised` is (images, 3, side, side), less the median image, and `sigmas` is (images,)."""
         angles = 0.3 * sigmas.log()[:, None] * 2 ** torch.arange(_FREQUENCIES, device=sigmas.device)
         level = self.embed_level(torch.cat([angles.sin(), angles.cos()], 1))
-        scaled = noised * (_INPUT_GAIN * (sigmas**2 + _SIGMA_DATA**2).rsqrt())[:, None, None, None]
+        scaled = noised * (_INPUT_GAIN * (sigmas**2 + SIGMA_DATA**2).rsqrt())[:, None, None, None]
         if self._padding:
             scaled = functional.pad(scaled, (0, self._padding, 0, self._padding))
         fine = self.stem_film(self.stem(channels_last(scaled)), level)
