@@ -18,6 +18,7 @@ from relmodel.models.ebm.denoising.settings import MAX_SIGMA, DiffusionSettings
 from relmodel.models.ebm.denoising.unet import CELL
 
 CLEAN_SIGMA = 0.05  # The level at which the network reads an image without noise.
+_LEAST_FOREGROUND = 0.1  # How far a pixel of an object differs from the median image.
 _MASK_GAIN = 3.0  # A cell is free to change if it has a third of its end's strongest attention.
 _MASK_REACH = 2 / 16  # As a share of the side: how far an object and its shadow reach beyond such cells.
 
@@ -34,15 +35,17 @@ class DiffusionSampler:
         return reverse_diffusion(lambda *state: self.denoise(*state)[0], start, self._settings, rng, after_step)
 
     def edit(self, images: Tensor, rng: RandomGenerator, after_step: Callable[[], None]) -> Tensor:
-        """As `generate`, but pixels stay unless a phrase attends to them, in the given image or in the present one."""
+        """As `generate`, but it changes only where a phrase attends: in the given image, or now and on background."""
         with torch.no_grad():
             encoding = self._network.denoiser.encode(images, images.new_full((len(images),), CLEAN_SIGMA))
             named = self._network.energy(encoding.cells, self._terms.repeated(len(images))).phrase_attention
         vacated = _mask(named, images)
+        is_foreground = images.abs().amax(1, keepdim=True) > _LEAST_FOREGROUND * self._network.contrast
+        background = 1 - functional.max_pool2d(is_foreground.float(), 3, 1, 1)
 
         def blended(noised: Tensor, sigma: float) -> Tensor:
             denoised, attention = self.denoise(noised, sigma)
-            return images.lerp(denoised, vacated.maximum(_mask(attention, images)))
+            return images.lerp(denoised, vacated.maximum(background * _mask(attention, images)))
 
         return reverse_diffusion(blended, images * (1 - vacated), self._settings, rng, after_step)
 
