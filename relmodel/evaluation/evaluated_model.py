@@ -4,6 +4,7 @@ import json
 import math
 import time
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -56,7 +57,7 @@ class EvaluatedModel:
         return MAX_DESCRIPTIONS
 
     def generate(self, case: Case, sample: int = 0) -> np.ndarray:
-        text, seed = self._text(case.description), case.number + sample * MAX_DESCRIPTIONS
+        text, seed = self._text(case.description), _seed(case, sample)
 
         def compute() -> np.ndarray:
             pictures = each_picture(self.model.generate(text, n=1, seed=seed))
@@ -64,6 +65,16 @@ class EvaluatedModel:
             return pictures[0]
 
         return self._cached_picture(case, ["generate", text, seed], compute)
+
+    def prefetch(self, samples: Sequence[tuple[Case, int]]) -> None:
+        """Caches what `generate` would give for each case and sample, in one call, if the model can make batches."""
+        if not hasattr(self.model, "sample_each"):
+            return
+        missing = [each for each in samples if self.cache.misses(partial(self.generate, *each))]
+        texts, seeds = [self._text(case.description) for case, _ in missing], [_seed(*each) for each in missing]
+        pictures = self.model.sample_each(texts, seeds) if missing else []
+        for (case, _), text, seed, picture in zip(missing, texts, seeds, pictures, strict=True):
+            self._cached_picture(case, ["generate", text, seed], picture.copy)
 
     def edit(self, case: Case, description: Description) -> np.ndarray:
         text, seed = self._text(description), case.number
@@ -114,3 +125,7 @@ class EvaluatedModel:
     def _implements(self, name: str) -> bool:
         method = getattr(self.model, name, None)
         return callable(method) and getattr(method, "__func__", None) is not getattr(Model, name)
+
+
+def _seed(case: Case, sample: int) -> int:
+    return case.number + sample * MAX_DESCRIPTIONS

@@ -1,7 +1,7 @@
 """Tasks in which a model makes pictures, and the judges' controls."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -20,6 +20,7 @@ from relmodel.evaluation.metrics.quality import features, frechet_distance, kern
 from relmodel.evaluation.tasks.context import Example, TaskContext, TaskResult
 from relmodel.training.places import picture_positions, view_positions
 
+_CASES_PER_BATCH = 128
 _EXAMPLES = 6  # Of passes, and of failures.
 _SPREAD_SAMPLES, _SPREAD_STRIDE = 4, 10  # `layout_spread` takes four samples of every tenth description.
 
@@ -132,9 +133,17 @@ def _judge_samples(context: TaskContext) -> list[Verdict]:
     model = context.model
     return context.judges.judge(
         (model.generate(case, sample), case.description)
-        for case in context.each_case()
+        for case in _each_prefetched(context)
         for sample in range(model.samples)
     )
+
+
+def _each_prefetched(context: TaskContext) -> Iterator[Case]:
+    """`context.each_case()`, with the pictures made in batches."""
+    for index, case in enumerate(context.each_case()):
+        if index % _CASES_PER_BATCH == 0:
+            context.model.prefetch([(each, 0) for each in context.cases[index : index + _CASES_PER_BATCH]])
+        yield case
 
 
 def _pass_rates(context: TaskContext, metric: str, verdicts: list[Verdict], samples: int = 1) -> dict[str, Estimate]:
@@ -171,8 +180,9 @@ def _by_predicate(verdicts: list[Verdict], samples: int = 1) -> dict[str, Estima
 
 
 def _layout_spread(context: TaskContext) -> Estimate:
-    spreads = []
-    for case in context.cases[::_SPREAD_STRIDE]:
+    spreads, cases = [], context.cases[::_SPREAD_STRIDE]
+    context.model.prefetch([(case, sample) for case in cases for sample in range(_SPREAD_SAMPLES)])
+    for case in cases:
         verdicts = context.judges.judge((picture, case.description) for picture in query_samples(context.model, case))
         spreads.append(scenes.layout_spread(case.description.phrases, [each.objects for each in verdicts]))
     return mean([spread for spread in spreads if spread is not None], most=1)

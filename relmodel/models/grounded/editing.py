@@ -36,7 +36,7 @@ def plan_edit(
     before, named = _edit_start(detections, description, rng), len(description.phrases)
     is_new = ~before.present[0]
     staged = replace(before, present=torch.ones_like(before.present))
-    planner = Planner(detections.network, settings, staged, description, settings.editing_chains)
+    planner = Planner(detections.network, settings, staged, [description], settings.editing_chains)
 
     is_named = torch.arange(len(is_new), device=is_new.device) < named
     uniform = rng.uniform((1, settings.editing_chains, len(is_new)))[0]
@@ -68,7 +68,7 @@ def _edit_start(detections: Detections, description: Description, rng: RandomGen
     parts = {"words": words, "extents": extents, "turns": seen.turns[0, picks], "places": seen.places[0, picks]}
     if seen.latents is not None:
         parts["latents"] = seen.latents[0, picks]
-    fresh = prior.sample(description.phrases, 1, rng)
+    fresh = prior.sample([description.phrases], rng)
     for name, part in parts.items():
         part[:named][~found[:named]] = getattr(fresh, name)[0, ~found[:named]]
     return replace(seen, present=found[None], centers=None, **{name: part[None] for name, part in parts.items()})

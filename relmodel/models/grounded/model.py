@@ -28,7 +28,7 @@ from relmodel.models.grounded.settings import GroundedSettings
 from relmodel.training.batches import to_images, to_picture
 
 _PICTURES_PER_PASS, _PICTURES_PER_GPU_PASS = 16, 128
-_FAILING_ENERGY = 1.2  # Of one statement. Its probability is then below 0.3.
+_HOLDING_ENERGY, _FAILING_ENERGY = 0.5, 1.2  # Of one statement. Its probability is then above 0.6, or below 0.3.
 
 
 class GroundedModel(Sampler):
@@ -47,17 +47,23 @@ class GroundedModel(Sampler):
         return parse(reader.in_known_words(text) if reader else text, self.vocabulary)
 
     def sample(self, description: str, seeds: Sequence[int], progress: Progress = unwatched) -> np.ndarray:
+        return self.sample_each([description] * len(seeds), seeds, progress)
+
+    def sample_each(
+        self, descriptions: Sequence[str], seeds: Sequence[int], progress: Progress = unwatched
+    ) -> np.ndarray:
+        """As `sample`, with a description for each seed. Batches cost far less than single pictures."""
         pictures: dict[int, np.ndarray] = {}
-        for alternative, rows, rng in self._passes(description, seeds):
+        for chosen, rows, rng in self._passes(descriptions, seeds):
             progress(len(pictures), len(seeds))
-            *_, images = self._paint(self._plans(alternative, len(rows), rng)[-1], rng)
+            *_, images = self._paint(self._plans(chosen, rng)[-1], rng)
             pictures |= zip(rows, self._pictures(images), strict=True)
         return np.stack([pictures[row] for row in range(len(seeds))])
 
     def film(self, description: str, seeds: Sequence[int]) -> list[np.ndarray]:
         films: dict[int, np.ndarray] = {}
-        for alternative, rows, rng in self._passes(description, seeds):
-            plans = self._plans(alternative, len(rows), rng)
+        for chosen, rows, rng in self._passes([description] * len(seeds), seeds):
+            plans = self._plans(chosen, rng)
             sketches = [self.network.painter.sketcher(plan, self.network.space).image for plan in plans]
             frames = [self._pictures(images) for images in (*sketches, *self._paint(plans[-1], rng))]
             films |= zip(rows, np.stack(frames, 1), strict=True)
@@ -67,7 +73,10 @@ class GroundedModel(Sampler):
         require_range("--seed", seed, 0, MAX_SEED)
         pixels, rng = to_pixels(image), PerSampleGenerator([seed], self._device)
         alternatives, detections = self._alternatives(description), self._detect(pixels)
-        edit = plan_edit(detections, min(alternatives, key=detections.energy), self._settings.planner, rng)
+        nearest = min(alternatives, key=detections.energy)
+        if max(detections.ground(nearest).energies) < _HOLDING_ENERGY:
+            return pixels
+        edit = plan_edit(detections, nearest, self._settings.planner, rng)
         if not edit.before.present.all():
             self._require_room(edit.after.present.shape[1], "With those that the picture lacks, this makes")
         painted, share = inpaint(self.network, self._image(pixels), edit, rng)
@@ -102,16 +111,24 @@ class GroundedModel(Sampler):
         self._require_room(max(len(each.phrases) for each in alternatives), "This description names")
         return alternatives
 
-    def _passes(self, text: str, seeds: Sequence[int]) -> Iterator[tuple[Description, list[int], PerSampleGenerator]]:
-        """Batches of the rows of `seeds`. "Or" is a mixture, so each seed first draws one alternative."""
-        alternatives = self._alternatives(text)
+    def _passes(
+        self, texts: Sequence[str], seeds: Sequence[int]
+    ) -> Iterator[tuple[list[Description], list[int], PerSampleGenerator]]:
+        """Batches of rows that have as many objects. "Or" is a mixture, so each seed first draws one alternative."""
+        options = {text: self._alternatives(text) for text in dict.fromkeys(texts)}
+        chosen = [
+            options[text][mixed_seed(seed, 1) % len(options[text])] for text, seed in zip(texts, seeds, strict=True)
+        ]
         at_once = _PICTURES_PER_GPU_PASS if self._device.type == "cuda" else _PICTURES_PER_PASS
-        choices = [mixed_seed(seed, 1) % len(alternatives) for seed in seeds]
-        for index, alternative in enumerate(alternatives):
-            own = [row for row, choice in enumerate(choices) if choice == index]
-            for first in range(0, len(own), at_once):
-                rows = own[first : first + at_once]
-                yield alternative, rows, PerSampleGenerator([seeds[row] for row in rows], self._device)
+        for count in sorted({len(each.phrases) for each in chosen}):
+            alike = [row for row, each in enumerate(chosen) if len(each.phrases) == count]
+            for first in range(0, len(alike), at_once):
+                rows = alike[first : first + at_once]
+                yield (
+                    [chosen[row] for row in rows],
+                    rows,
+                    PerSampleGenerator([seeds[row] for row in rows], self._device),
+                )
 
     def _require_room(self, count: int, opening: str) -> None:
         most = int(self.network.prior.fullest) + self._settings.planner.spare_objects
@@ -121,12 +138,17 @@ class GroundedModel(Sampler):
             "Name fewer, or train on scenes with more ('relc datagen --objects').",
         )
 
-    def _plans(self, description: Description, count: int, rng: PerSampleGenerator) -> list[Layouts]:
+    def _plans(self, descriptions: Sequence[Description], rng: PerSampleGenerator) -> list[Layouts]:
         """The layouts at each level of noise, along the chains that end at the lowest energy."""
-        layouts, settings = self.network.prior.sample(description.phrases, count, rng), self._settings.planner
-        planner = Planner(self.network, settings, layouts, description, settings.chains)
+        layouts, settings = (
+            self.network.prior.sample([each.phrases for each in descriptions], rng),
+            self._settings.planner,
+        )
+        planner = Planner(self.network, settings, layouts, descriptions, settings.chains)
         trajectory = list(planner.trajectory(rng))
-        best = planner.energies(trajectory[-1]).argmin(1) + settings.chains * torch.arange(count, device=self._device)
+        best = planner.energies(trajectory[-1]).argmin(1) + settings.chains * torch.arange(
+            len(layouts), device=self._device
+        )
         return [layouts.at(places[best]) for places in trajectory]
 
     def _paint(self, layouts: Layouts, rng: PerSampleGenerator) -> Iterator[Tensor]:

@@ -5,7 +5,7 @@ The sum is that of Liu et al. (2021), Algorithm 2, over layouts in place of pixe
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import torch
@@ -32,14 +32,14 @@ class Anchor(NamedTuple):
 
 
 class Planner:
-    """Plans `chains` layouts for each scene of `layouts`. The description's phrases are the first of its objects."""
+    """Plans `chains` layouts for each scene of `layouts`. Its description's phrases are its first objects."""
 
     def __init__(
         self,
         network: GroundedNetwork,
         settings: PlannerSettings,
         layouts: Layouts,
-        description: Description,
+        descriptions: Sequence[Description],
         chains: int,
     ) -> None:
         self._network, self._settings, self._space = network, settings, network.space
@@ -47,15 +47,16 @@ class Planner:
         self._packed = PackedObjects.of(self.chains, self._space)
         self._scene_looks, self._relation_looks = network.scene.looks(self.chains), network.relations.looks(self.chains)
 
+        slots = layouts.present.shape[1]
         stated = [
-            (each.subject, each.object, network.predicates[each.predicate], each.negated)
-            for each in dict.fromkeys(description.statements)
-            if each.predicate
+            (row, row * slots + a, row * slots + b, network.predicates[predicate], negated)
+            for row in range(len(self.chains))
+            for a, predicate, b, negated in dict.fromkeys(descriptions[row // chains].statements)
+            if predicate and b is not None
         ]
-        table = layouts.words.new_tensor(stated).view(-1, 4).repeat(len(self.chains), 1)
-        starts = torch.arange(len(self.chains), device=table.device) * layouts.present.shape[1]
-        self._pairs = table[:, :2].T + starts.repeat_interleave(len(stated))
-        self._predicates, self._negated = table[:, 2:3], table[:, 3].bool()
+        table = layouts.words.new_tensor(stated).view(-1, 5)
+        self._rows, self._pairs = table[:, 0], table[:, 1:3].T
+        self._predicates, self._negated = table[:, 3:4], table[:, 4].bool()
 
     def trajectory(self, rng: RandomGenerator, anchor: Anchor | None = None) -> Iterator[Tensor]:
         """The denoised places (chains, objects, dimensions) at each sigma, from high to low. The last is the result."""
@@ -88,10 +89,8 @@ class Planner:
         unseen = unseen_shares(self.chains.at(places), self._space) - (
             usual if excused is None else usual.maximum(excused)
         )
-        terms = (own, stated, self._settings.hiding_penalty * unseen.relu())
-        return (
-            torch.cat([term.reshape(chains, term.numel() // chains) for term in terms], 1).sum(1).view(self._scenes, -1)
-        )
+        totals = own.view(chains, -1).sum(1) + self._settings.hiding_penalty * unseen.relu().sum((1, 2))
+        return totals.index_add(0, self._rows, stated).view(self._scenes, -1)
 
     def _denoised(self, points: Tensor, sigma: float, anchor: Anchor | None) -> Tensor:
         """The points without their noise, by Tweedie's formula: a step of sigma squared down the summed energy."""

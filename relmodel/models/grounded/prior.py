@@ -99,11 +99,11 @@ class AttributePrior(nn.Module):
         numbers = (each.astype(np.float32) for each in (turns, extents, places, views, projections, centers))
         return Layouts(*(torch.from_numpy(each).to(self.words.device) for each in (present, words, *numbers)))
 
-    def sample(self, phrases: Sequence[Phrase], count: int, rng: RandomGenerator) -> Layouts:
-        """`count` scenes with an object for each phrase, all at the origin. What is not stated comes from the data."""
-        stated = self.words.new_tensor([[*self.codes(phrase), 0] for phrase in phrases]).long()
-        picks = (self._similarity(stated) + 0.5 * rng.uniform((count, len(phrases), _OBJECTS))).argmax(-1)
-        views = (rng.uniform((count,)) * _VIEWS).long()
+    def sample(self, scenes: Sequence[Sequence[Phrase]], rng: RandomGenerator) -> Layouts:
+        """An object at the origin for each phrase; all scenes have as many. What is not stated comes from the data."""
+        stated = self.words.new_tensor([[[*self.codes(each), 0] for each in phrases] for phrases in scenes]).long()
+        picks = (self._similarity(stated) + 0.5 * rng.uniform((*stated.shape[:2], _OBJECTS))).argmax(-1)
+        views = (rng.uniform((len(scenes),)) * _VIEWS).long()
         return Layouts(
             present=torch.ones_like(picks, dtype=torch.bool),
             words=torch.where(stated > 0, stated, self.words[picks]),
@@ -127,8 +127,8 @@ class AttributePrior(nn.Module):
         return ("words", "turns", "extents") if self.latents is None else ("words", "turns", "extents", "latents")
 
     def _similarity(self, words: Tensor) -> Tensor:
-        """(objects, stored objects)"""
-        same = (words[:, None] == self.words) & (words[:, None] > 0)
+        """(..., stored objects), from codes (..., words)."""
+        same = (words[..., None, :] == self.words) & (words[..., None, :] > 0)
         return same.float() @ self.turns.new_tensor([_WEIGHTS[name] for name in WORDS])
 
 

@@ -96,3 +96,14 @@ def test_words_lists_what_the_model_reads():
     assert "in front of" in relc("words").stdout
     for example in known["examples"]:
         assert relmodel.generate(example, run="pretrained:igibson", dry_run=True)["reading"]
+
+
+def test_an_edit_leaves_a_render_alone_whose_caption_holds(model, judged):
+    scenes = judged["test"][:20]
+    assert sum((model.edit(scene.image, scene.caption) == scene.image).all() for scene in scenes) >= 18
+
+
+def test_a_batch_of_descriptions_gives_the_pictures_of_single_calls(model):
+    texts = ["a cube behind a sphere", "a cylinder", "a red sphere on a cube", "a ball between two cubes", "two balls"]
+    for seed, (text, picture) in enumerate(zip(texts, model.sample_each(texts, range(5)), strict=True)):
+        assert np.abs(picture.astype(int) - model.generate(text, seed=seed)[0]).max() <= 1
