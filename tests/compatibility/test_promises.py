@@ -45,8 +45,15 @@ def test_a_stored_data_set_opens_whole(folder):
             assert {key: now[key] for key in then} == then
 
 
-@each_format
-@pytest.mark.parametrize("kind", stored_formats.CONFIGS)
+@pytest.mark.parametrize(
+    ("folder", "kind"),
+    [
+        pytest.param(folder, kind, id=f"{folder.name}-{kind}")
+        for folder in STORED
+        for kind in expected(folder)
+        if kind != "data"
+    ],
+)
 def test_a_stored_run_gives_the_same_results_and_goes_on(folder, kind, copy, monkeypatch):
     assert stored_formats.answers(folder, kind) == pytest.approx(expected(folder)[kind], rel=1e-3, abs=2e-3)
     monkeypatch.chdir(copy(folder))

@@ -18,6 +18,9 @@ TEXT = "a red cube left of a blue sphere"
 CONFIGS = {
     "grounded": "image_size = 16\nperception = { image_size = 16, width = 4 }\nplanner = { width = 8, levels = 3 }\n"
     "painter = { sprite_width = 4, width = 4 }",
+    "grounded-captions": 'supervision = "captions"\nimage_size = 16\nperception = { image_size = 16, width = 4 }\n'
+    "planner = { width = 8, levels = 3 }\npainter = { sprite_width = 4, width = 4 }\n"
+    "captions = { width = 2, latent_width = 2, most_objects = 3 }",
     "ebm": "chains = { replay_size = 4 }",
     "scene-graph-gan": "widths = [4, 4]\nlatent_width = 4\ngraph_width = 4",
     ANSWERER: "width = 8\nhops = 1\n"
@@ -25,9 +28,10 @@ CONFIGS = {
 }
 
 
-def train(model, steps):
-    Path("config.toml").write_text(CONFIGS[model])
-    return relmodel.train("scenes", model, model=model, preset="tiny", steps=steps, config="config.toml", device="cpu")
+def train(name, steps):
+    Path("config.toml").write_text(CONFIGS[name])
+    model = name.removesuffix("-captions")
+    return relmodel.train("scenes", name, model=model, preset="tiny", steps=steps, config="config.toml", device="cpu")
 
 
 def contents(folder):
