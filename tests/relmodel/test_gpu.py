@@ -47,6 +47,16 @@ def test_a_model_trains_resumes_and_agrees_with_the_cpu(monkeypatch, device, mod
     assert np.abs(on_gpu - on_cpu).mean() <= 0.02 * np.abs(on_cpu).mean() + 0.005
 
 
+@on_each_device
+def test_the_denoising_ebm_trains_resumes_and_agrees_with_the_cpu(device):
+    data, config = squares(Path("squares"), {"train": 40, "test": 4}), {"image_size": 16, "diffusion": {"steps": 3}}
+    for steps in (2, 4):
+        run = relmodel.train(data, "run", model="ebm", preset="cpu", steps=steps, config=config, device=device)
+    pictures = [scene.image for scene in data["test"][:4]]
+    on_gpu, on_cpu = (outputs(load_any(run, each), "ebm", pictures) for each in (device, "cpu"))
+    assert np.abs(on_gpu - on_cpu).mean() <= 0.02 * np.abs(on_cpu).mean() + 0.005
+
+
 def outputs(model, kind, pictures):
     can = abilities(RunConfig.read(Path("run")))
     if "generate" in can:
