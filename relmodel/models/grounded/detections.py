@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +38,8 @@ class Detections:
     log_presence: np.ndarray  # (hypotheses,)
     log_words: list[np.ndarray]  # For each of `WORDS`, (hypotheses, codes).
     logits: np.ndarray  # (hypotheses, hypotheses, predicates)
+    _fits: dict[Phrase, np.ndarray] = field(default_factory=dict)  # Many candidates share their phrases.
+    _relation_energies: dict[tuple[str, bool], np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def of(cls, network: GroundedNetwork, image: Tensor) -> "Detections":
@@ -73,13 +75,17 @@ class Detections:
 
     def fits(self, phrase: Phrase) -> np.ndarray:
         """(hypotheses,): the log-probability that each is there and is as the phrase says."""
-        stated = zip(self.log_words, self.network.prior.codes(phrase), strict=False)
-        return sum((table[:, code] for table, code in stated if code), self.log_presence)
+        if phrase not in self._fits:
+            stated = zip(self.log_words, self.network.prior.codes(phrase), strict=False)
+            self._fits[phrase] = sum((table[:, code] for table, code in stated if code), self.log_presence)
+        return self._fits[phrase]
 
     def relation_energies(self, predicate: str, negated: bool) -> np.ndarray:
         """(subjects, objects): -log p, or -log(1 - p) for a relation that is denied."""
-        logits = self.logits[..., self.network.predicates[predicate]]
-        return np.logaddexp(0, logits if negated else -logits)
+        if (predicate, negated) not in self._relation_energies:
+            logits = self.logits[..., self.network.predicates[predicate]]
+            self._relation_energies[predicate, negated] = np.logaddexp(0, logits if negated else -logits)
+        return self._relation_energies[predicate, negated]
 
     def energy(self, description: Description) -> float:
         """For "or", it is -log of the sum of exp(-energy) over the alternatives."""
@@ -108,16 +114,16 @@ class Detections:
         """
         statements = list(dict.fromkeys(description.statements))
         mentions = Counter(end for a, _, b, _ in statements for end in (a, b))
-        hypotheses, scores, assigned = np.arange(len(self.log_presence)), np.zeros(1), np.zeros((1, 0), int)
+        scores, assigned = np.zeros(1), np.zeros((1, 0), int)
         for index, phrase in enumerate(description.phrases):
-            is_taken = (assigned[..., None] == hypotheses).any(1)
-            grown = scores[:, None] + mentions[index] * self.fits(phrase) - _IMPOSSIBLE * is_taken
+            grown = scores[:, None] + mentions[index] * self.fits(phrase)
+            grown[np.arange(len(grown))[:, None], assigned] -= _IMPOSSIBLE
             for a, predicate, b, negated in statements:
                 if predicate and b is not None and max(a, b) == index:
                     table = self.relation_energies(predicate, negated)
                     grown -= table[assigned[:, a]] if b == index else table.T[assigned[:, b]]
             kept = np.argpartition(-grown, min(_BEAM, grown.size) - 1, axis=None)[:_BEAM]
-            rows, columns = np.divmod(kept, len(hypotheses))
+            rows, columns = np.divmod(kept, grown.shape[1])
             scores, assigned = grown[rows, columns], np.column_stack([assigned[rows], columns])
         return float(-grown.max() - np.log(np.exp(grown - grown.max()).sum())), assigned[scores.argmax()].tolist()
 

@@ -19,6 +19,7 @@ _ADDING_ENERGY = 4.0  # A phrase that fits nothing better than this gets a new o
 _CANDIDATES, _MOST_ASSIGNMENTS = 3, 2000
 _SLACK, _NEW_SLACK = 1.5, 100.0
 _FREE_NAMED, _FREE_UNNAMED = 0.65, 0.08  # The share of chains in which an object may move.
+_MOSTLY_SEEN = 0.1  # The latent code of an object that was hidden more than this is a guess.
 _NAMED_COST, _UNNAMED_COST = 0.25, 2.5  # In energy, for moving an object.
 
 
@@ -34,7 +35,7 @@ def plan_edit(
     detections: Detections, description: Description, settings: PlannerSettings, rng: RandomGenerator
 ) -> Edit:
     before, named = _edit_start(detections, description, rng), len(description.phrases)
-    is_new = ~before.present[0]
+    is_new, space = ~before.present[0], detections.network.space
     staged = replace(before, present=torch.ones_like(before.present))
     planner = Planner(detections.network, settings, staged, [description], settings.editing_chains)
 
@@ -42,13 +43,16 @@ def plan_edit(
     uniform = rng.uniform((1, settings.editing_chains, len(is_new)))[0]
     free = uniform < torch.where(is_named, _FREE_NAMED, _FREE_UNNAMED)
     free[0], free[-1] = False, True  # So that changing nothing, and changing everything, are always tried.
-    anchor = Anchor(planner.chains.places, torch.where(is_new, _NEW_SLACK, _SLACK * free))
+    slack = torch.where(is_new, _NEW_SLACK, _SLACK * free)[..., None]
+    anchor = Anchor(planner.chains.places, slack.maximum(_SLACK * space.relative(planner.chains.places)))
     *_, places = planner.trajectory(rng, anchor)
 
     costs = ((free & ~is_new) * torch.where(is_named, _NAMED_COST, _UNNAMED_COST)).sum(1)
-    excused = unseen_shares(before, detections.network.space) * ~is_new[:, None]
+    excused = unseen_shares(before, space) * ~is_new[:, None]
     best = (planner.energies(places, excused)[0] + costs).argmin()
-    return Edit(before, staged.at(places[best][None]), free[best] | is_new)
+    after, changed = staged.at(places[best][None]), free[best] | is_new
+    guessed = changed & (excused[0, :, 0] > _MOSTLY_SEEN)
+    return Edit(before, detections.network.prior.with_stored_latents(after, guessed[None], rng), changed)
 
 
 def _edit_start(detections: Detections, description: Description, rng: RandomGenerator) -> Layouts:

@@ -25,7 +25,7 @@ _GUIDANCE_CLIP = 3.0  # The most that the relations move an object in a step, in
 
 
 class Anchor(NamedTuple):
-    """A Gaussian prior around where objects are now. Both tensors are (chains, objects, ...)."""
+    """A Gaussian prior around where objects are now. Both tensors are (chains, objects, dimensions)."""
 
     places: Tensor
     slack: Tensor  # In standard units. At 0 an object stays where it is.
@@ -106,7 +106,7 @@ class Planner:
             return denoised
         variance = sigma**2 / (1 + sigma**2)
         return denoised.lerp(
-            self._space.standard(anchor.places).flatten(0, 1), variance / (variance + anchor.slack.view(-1, 1) ** 2)
+            self._space.standard(anchor.places).flatten(0, 1), variance / (variance + anchor.slack.flatten(0, 1) ** 2)
         )
 
     def _relation_energies(self, points: Tensor, sigma: float) -> Tensor:

@@ -3,6 +3,7 @@
 import math
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -102,7 +103,7 @@ class AttributePrior(nn.Module):
     def sample(self, scenes: Sequence[Sequence[Phrase]], rng: RandomGenerator) -> Layouts:
         """An object at the origin for each phrase; all scenes have as many. What is not stated comes from the data."""
         stated = self.words.new_tensor([[[*self.codes(each), 0] for each in phrases] for phrases in scenes]).long()
-        picks = (self._similarity(stated) + 0.5 * rng.uniform((*stated.shape[:2], _OBJECTS))).argmax(-1)
+        picks = self._picks(stated, rng)
         views = (rng.uniform((len(scenes),)) * _VIEWS).long()
         return Layouts(
             present=torch.ones_like(picks, dtype=torch.bool),
@@ -115,6 +116,15 @@ class AttributePrior(nn.Module):
             projections=self.projections[views],
         )
 
+    def with_stored_latents(self, layouts: Layouts, chosen: Tensor, rng: RandomGenerator) -> Layouts:
+        """Objects that `chosen` (scenes, objects) marks get the latent code and extents of a similar stored one."""
+        if self.latents is None or layouts.latents is None:
+            return layouts
+        picks = self._picks(layouts.words, rng)
+        latents = torch.where(chosen[..., None], self.latents[picks], layouts.latents)
+        extents = torch.where(chosen[..., None], self.extents[picks], layouts.extents)
+        return replace(layouts, latents=latents, extents=extents)
+
     def nearest(self, words: Tensor, extents: Tensor) -> tuple[Tensor, Tensor]:
         """Perceived words (objects, 5) and extents (objects, 3), with the design and the extents of the most similar
         stored object, which the painter knows."""
@@ -125,6 +135,10 @@ class AttributePrior(nn.Module):
     @property
     def _object_fields(self) -> tuple[str, ...]:
         return ("words", "turns", "extents") if self.latents is None else ("words", "turns", "extents", "latents")
+
+    def _picks(self, words: Tensor, rng: RandomGenerator) -> Tensor:
+        """(scenes, objects): for each, one of the stored objects whose words are most like its own."""
+        return (self._similarity(words) + 0.5 * rng.uniform((*words.shape[:2], _OBJECTS))).argmax(-1)
 
     def _similarity(self, words: Tensor) -> Tensor:
         """(..., stored objects), from codes (..., words)."""

@@ -70,6 +70,10 @@ class Space(nn.Module):
         """How far each object reaches along each of its place's dimensions: (scenes, objects, dimensions)."""
         return torch.zeros_like(layouts.places)
 
+    def relative(self, places: Tensor) -> Tensor:
+        """1 for each number of `places` that can change while its object stays, because others move; else 0."""
+        return torch.zeros_like(places)
+
     def locate(self, centers: Tensor, rest: Tensor) -> Tensor:
         """The places that show at `centers` and end in `rest`."""
         return torch.cat([centers, rest], -1)
@@ -180,6 +184,9 @@ class PictureSpace(Space):
 
     def half_sizes(self, layouts: Layouts) -> Tensor:
         return functional.pad(0.7 * self._HALF_SIZE * layouts.extents[..., :2], (0, 1))
+
+    def relative(self, places: Tensor) -> Tensor:
+        return functional.pad((places[..., 2:] > 0.3 * self._UNIT).float(), (2, 0))
 
     def locate(self, centers: Tensor, rest: Tensor) -> Tensor:
         return torch.cat([centers, self._UNIT * rest], -1)
