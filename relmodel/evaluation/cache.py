@@ -44,13 +44,13 @@ class ResultCache:
 
     def misses(self, request: Callable[[], object]) -> bool:
         """Whether `request` asks for an answer that is not stored. It is stopped there, and computes nothing."""
-        self._is_probing = True
+        was_probing, self._is_probing = self._is_probing, True
         try:
             request()
         except _Miss:
             return True
         finally:
-            self._is_probing = False
+            self._is_probing = was_probing
         return False
 
     def entries(self) -> list[tuple[bytes, bytes]]:

@@ -4,7 +4,7 @@ import json
 import math
 import time
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -72,9 +72,9 @@ class EvaluatedModel:
             return
         missing = [each for each in samples if self.cache.misses(partial(self.generate, *each))]
         texts, seeds = [self._text(case.description) for case, _ in missing], [_seed(*each) for each in missing]
-        pictures = self.model.sample_each(texts, seeds) if missing else []
-        for (case, _), text, seed, picture in zip(missing, texts, seeds, pictures, strict=True):
-            self._cached_picture(case, ["generate", text, seed], picture.copy)
+        batch = cache(lambda: self.model.sample_each(texts, seeds))  # Only the result cache decides whether it runs.
+        for row, (case, _) in enumerate(missing):
+            self._cached_picture(case, ["generate", texts[row], seeds[row]], partial(lambda row: batch()[row], row))
 
     def edit(self, case: Case, description: Description) -> np.ndarray:
         text, seed = self._text(description), case.number

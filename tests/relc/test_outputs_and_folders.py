@@ -90,7 +90,7 @@ def test_an_interrupted_generate_keeps_its_pictures_and_resumes(toy_run, monkeyp
     pictures = relmodel.generate("a red square", out="out", **options)["pictures"]
     assert asked[4:] == [3, 51]
     assert contents("out") == contents("unbroken")
-    assert pictures[-1] == {"file": str(Path("out/00049.png")), "seed": 52}
+    assert pictures[-1] == {"file": str(Path("out/00049.png")), "seed": 52, "matches": None}
 
 
 def test_config_sets_the_sampler_for_one_call(toy_run):
@@ -154,7 +154,7 @@ def test_a_run_at_step_0_is_not_the_newest_and_warns_when_named(toy, toy_run, mo
     named = relc(*command, "--run", "runs/newer")
     (warning,) = json.loads(named.stdout)["warnings"]
     assert "step 0" in warning
-    assert named.stderr == f"Warning: {warning}\n"
+    assert named.stderr == f"Warning: {warning}\nReading: a square.\n"
     assert "warnings" not in json.loads(relc(*command, "--run", "runs/older").stdout)
 
 
