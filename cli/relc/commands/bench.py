@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+import datagen
 import relmodel
 from datagen.core.errors import require_range
 from datagen.core.progress import Progress
@@ -69,8 +70,6 @@ def command(name: str | None, n: int, device: str, as_json: bool) -> None:
 
 def _datagen(n: int, progress: Progress) -> list[_Row]:
     if missing := [library for library in ("bpy", "pybullet") if not importlib.util.find_spec(library)]:
-        note(f"Skipped datagen: it needs {' and '.join(missing)}, which install with relc on Python 3.11 only.")
+        note(f"Skipped datagen: it needs {' and '.join(missing)}. On Python 3.11, pip install '.[physics]' has both.")
         return []
-    from datagen.benchmark import bench_datagen
-
-    return bench_datagen(n, progress)
+    return datagen.bench_datagen(n, progress)

@@ -45,7 +45,8 @@ class Detections:
     def of(cls, network: GroundedNetwork, image: Tensor) -> "Detections":
         """`image` is (1, 3, side, side), at the painter's size."""
         perception, space = network.perception, network.space
-        totals, merged = perception.hypotheses(*perception(perception.resized(image)), _HYPOTHESES)
+        presence, features = perception(perception.resized(image))
+        totals, merged = perception.hypotheses(presence, features, _HYPOTHESES)
         count = int((totals > 0).sum())
         totals, merged = totals[0, :count], CellOutputs(*(part[0, :count] for part in merged))
         log_words = perception.log_probabilities(merged.words)

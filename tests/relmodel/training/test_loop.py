@@ -63,7 +63,12 @@ def test_the_model_is_grounded_unless_the_command_can_only_mean_the_papers(toy, 
     assert (
         trained(toy, copy(toy_run)) == trained(toy, "set", config="chains.toml") == trained(placeless, "bare") == "ebm"
     )
-    assert "needs objects with positions or boxes" in refusal(*training(placeless, model="grounded"))
+    assert (
+        "--model grounded learns from the captions alone"
+        in relc("train", "--data", placeless.path, "--preset", "tiny", "--steps", 1).stderr
+    )
+    assert trained(placeless, "named", model="grounded") == trained(toy, "own", supervision="captions") == "grounded"
+    assert {RunConfig.read(Path(run)).settings["supervision"] for run in ("named", "own")} == {"captions"}
 
 
 def test_a_diverged_run_keeps_its_last_good_checkpoint(toy):

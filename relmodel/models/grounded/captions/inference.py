@@ -53,7 +53,8 @@ class AugmentedPass:
         moved, shifts = augment(torch.where(mirrored[..., None, None], images.flip(-1), images), rng, _SHIFT)
         moved[:untouched], shifts[:untouched] = images[:untouched], 0
         with fast_precision(images.device):
-            return cls(*perception(moved), shifts, mirrored)
+            presence, features = perception(moved)
+        return cls(presence, features, shifts, mirrored)
 
     def original(self, centers: Tensor) -> Tensor:
         """Where points (pictures, n, 2) of the augmented pictures lie in the original ones."""

@@ -62,7 +62,7 @@ class CaptionLearner(OptimizingLearner):
         losses, labels = infer(network, self.classifier, seen, targets, own.most_objects, rng)
         parts = {"perception": cell_losses(network.perception, seen, targets, contrast, not painted) | losses}
         if painted:
-            found, named, agrees = (each[:painted] for each in labels)
+            found, named, agrees = labels.layouts[:painted], labels.named[:painted], labels.agrees[:painted]
             layouts = network.encoder(images[:painted], found, network.space)
             self.buffer.add(layouts[agrees], found.places[agrees], named[agrees])
             parts["painter"] = reconstruction_losses(network, images[:painted], layouts, rng)

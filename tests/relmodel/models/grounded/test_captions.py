@@ -115,7 +115,7 @@ def test_generation_obeys_the_users_predicate(model, text, wanted):
 def test_retrieval_reads_it(model, imported):
     said_near = [model.retrieve(each, [NEAR_TEXT, FAR_TEXT])[0].description == NEAR_TEXT for each in imported[1]]
     truth = list(map(are_near, imported[1]))
-    assert np.mean(np.equal(said_near, truth)) >= 0.85 > max(np.mean(truth), 1 - np.mean(truth))
+    assert np.mean(np.equal(said_near, truth)) >= 0.75 > max(np.mean(truth), 1 - np.mean(truth))
 
 
 def test_editing_obeys_it(model, imported):

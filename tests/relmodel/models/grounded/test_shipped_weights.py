@@ -158,7 +158,10 @@ def test_a_fresh_install_generates_films_and_explains():
             "generate 'a red cube left of a sofa'",
             "'sofa': it is from another world than this model's. Use --run pretrained:igibson.",
         ),
-        ("edit scene.png 'a sphere' --run pretrained:blocks", "Use --run pretrained:clevr."),
+        (
+            "edit scene.png 'a sphere' --run pretrained:blocks",
+            "Use --run pretrained:clevr or pretrained:clevr-captions.",
+        ),
         ("retrieve scene.png -c 'a stool'", "Description 1: Unknown word 'stool'"),
         ("generate 'a cube left of a ball and the ball not right of the cube'", "denies that too"),
         ("generate 'a cube' --best-of 0", "--best-of must be between"),
