@@ -9,9 +9,11 @@ if TYPE_CHECKING:
     from datagen.benchmark import bench_datagen
     from datagen.builder import build
     from datagen.formats.convert import export_data, import_data
+    from datagen.layouts.rendering import render_layout, render_layouts
     from datagen.scene_renderer import SceneRenderer
     from datagen.store.dataset import open_dataset as open
-    from datagen.store.inspection import show, verify
+    from datagen.store.inspection import show
+    from datagen.verification import verify
 
 __all__ = [
     "RelcError",
@@ -21,6 +23,8 @@ __all__ = [
     "export_data",
     "import_data",
     "open",
+    "render_layout",
+    "render_layouts",
     "show",
     "verify",
 ]
@@ -33,7 +37,9 @@ __getattr__ = lazy_names(
         "export_data": "formats.convert:export_data",
         "import_data": "formats.convert:import_data",
         "open": "store.dataset:open_dataset",
+        "render_layout": "layouts.rendering:render_layout",
+        "render_layouts": "layouts.rendering:render_layouts",
         "show": "store.inspection:show",
-        "verify": "store.inspection:verify",
+        "verify": "verification:verify",
     },
 )

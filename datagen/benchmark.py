@@ -6,8 +6,8 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from dataclasses import dataclass, field
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -23,10 +23,12 @@ from datagen.store.rows import Row
 from datagen.store.shards import write_shard
 from datagen.workers import RenderProcess
 from datagen.worlds.catalog import WORLDS, load_config
+from datagen.worlds.config import WorldConfig
 from datagen.worlds.recipe import Recipe
 
 _WARM_UP_SCENES = 12
 _PATIENCE_SECONDS = 1800
+_VIEWS = 3
 
 
 @dataclass
@@ -45,7 +47,36 @@ def bench_datagen(n: int = 8, progress: Progress = unwatched) -> list[dict[str, 
     require_range("--n", n, 1, 1000)
     done = itertools.count(1)
     progress(0, n * len(WORLDS))
-    return [bench_world(Recipe(load_config(name)), n, lambda: progress(next(done), n * len(WORLDS))) for name in WORLDS]
+    rows = []
+    for recipe in (Recipe(load_config(name)) for name in WORLDS):
+        rows.append(bench_world(recipe, n, lambda: progress(next(done), n * len(WORLDS))))
+        if recipe.world.surroundings:
+            rows[-1] |= bench_options(recipe, Recipe(_without_surroundings(recipe.world)), n)
+    return rows
+
+
+def bench_options(recipe: Recipe, plain: Recipe, n: int) -> dict[str, float]:
+    """`cost`, the CPU time of a scene over that of a `plain` one, and `view_cost`, that of a further view over it."""
+    recipes = (recipe, plain, replace(recipe, output=replace(recipe.output, views=_VIEWS)))
+    seconds = np.zeros(len(recipes))
+    with ExitStack() as stack:
+        processes = [stack.enter_context(closing(RenderProcess(each))) for each in recipes]
+        for process in processes:
+            process.open("cpu", 0)
+            process.warm_up()
+            _make_shard(process, "train", range(n, n + _WARM_UP_SCENES))
+        for index, (place, process) in itertools.product(range(n), enumerate(processes)):
+            started = process.call("cpu_seconds")
+            process.call("rows", "train", index)
+            seconds[place] += process.call("cpu_seconds") - started
+    one_view, plain_view, all_views = seconds.tolist()
+    return {"cost": one_view / plain_view, "view_cost": (all_views - one_view) / (_VIEWS - 1) / one_view}
+
+
+def _without_surroundings(world: WorldConfig) -> WorldConfig:
+    """The same objects and cameras, on a plain floor, with the lamp of `clevr` and its paths for the backdrop."""
+    clevr = load_config("clevr")
+    return replace(world, surroundings=None, lights=clevr.lights, backdrop_samples=clevr.backdrop_samples)
 
 
 def bench_world(recipe: Recipe, n: int, after_scene: Callable[[], None] = lambda: None) -> dict[str, Any]:
@@ -109,7 +140,7 @@ def _measure(recipe: Recipe, indices: Sequence[int], slot: int, after_scene: Cal
 
 
 def _make_shard(process: RenderProcess, split: str, indices: Sequence[int]) -> list[Row]:
-    rows = [process.call("row", split, index)[0] for index in indices]
+    rows = [row for index in indices for row in process.call("rows", split, index)[0]]
     with tempfile.TemporaryDirectory() as folder:
         write_shard(Path(folder) / "shard.parquet", rows)
     return rows
@@ -119,7 +150,7 @@ def _scene_of(row: Row) -> Scene:
     """With another seed than the row's own, so that the reference shares none of its noise."""
     labels = row.labels
     assert labels.camera
-    return Scene(labels.objects, labels.relations, labels.camera, labels.lights, seed=labels.id)
+    return Scene(labels.objects, labels.relations, labels.camera, labels.lights, labels.id, labels.surroundings)
 
 
 def _psnr(squared_error: float) -> float:

@@ -4,10 +4,13 @@ import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 
 from datagen.core.errors import RelcError, RenderFailure
 from datagen.core.machine import usable_cores
 from datagen.workers import CPU, Job, release, render_chunk
+from datagen.worlds.assets import Assets
+from datagen.worlds.recipe import Recipe
 
 _CONNECT_SECONDS = 10
 _log = logging.getLogger("relc")
@@ -46,11 +49,15 @@ def cluster_executor(job: Job, address: str) -> Iterator[tuple[Executor, Capacit
     def capacity() -> int:
         return max(1, sum(client.nthreads().values()))
 
+    digests = set(job.recipe.assets.digests.values())
     with ExitStack() as after_closing, client:
         try:
             workers = len(client.nthreads())
             state = f"{workers} workers" if workers else "awaiting workers"
             _log.info("Rendering on the cluster at %s: %s.", address, state)
+            for digest in digests:
+                content = job.recipe.assets.path_of(digest).read_bytes()
+                client.publish_dataset(content, name=f"{job.token}-{digest}")
             yield client.get_executor(pure=False), capacity
         except (RelcError, RenderFailure):
             raise
@@ -68,3 +75,17 @@ def cluster_executor(job: Job, address: str) -> Iterator[tuple[Executor, Capacit
             if client.status == "running":
                 with suppress(OSError):
                     client.run(release, job.token, on_error="ignore")
+                    for name in client.list_datasets() if digests else ():
+                        if str(name).startswith(job.token):
+                            client.unpublish_dataset(name)
+
+
+def fetch_assets(recipe: Recipe, token: str) -> Recipe:
+    """On a Dask worker: the recipe with a local copy of its assets, which the scheduler holds while the job runs."""
+    from distributed import get_client
+
+    assets = Assets.temporary()
+    assets.digests.update(recipe.assets.digests)
+    for digest in set(assets.digests.values()):
+        assets.path_of(digest).write_bytes(get_client().get_dataset(f"{token}-{digest}"))
+    return replace(recipe, assets=assets)

@@ -47,7 +47,7 @@ class SceneRenderer:
             hold_out=(),
             shapes={name: replace(shape, splits=("train",)) for name, shape in recipe.world.shapes.items()},
         )
-        recipe = Recipe(world, Output(seed=recipe.output.seed ^ _OTHER_SEED_BIT), recipe.own_meshes)
+        recipe = replace(recipe, world=world, output=Output(seed=recipe.output.seed ^ _OTHER_SEED_BIT))
         return fill(folder, recipe, {"train": count}, progress=progress)
 
 

@@ -1,7 +1,6 @@
 """Blender's processes, and the tasks that threads or Dask workers run on them. This process never imports bpy."""
 
 import contextlib
-import importlib.util
 import itertools
 import os
 import pickle
@@ -19,7 +18,6 @@ from typing import Any, TypeVar
 
 from datagen.core.errors import RelcError, RenderFailure
 from datagen.store.rows import Row
-from datagen.worlds.mesh_files import Importer
 from datagen.worlds.recipe import Recipe
 
 CPU = "CPU"
@@ -105,6 +103,7 @@ class RenderProcess(BlenderProcess):
         paths = recipe.world.size[0] * recipe.world.size[1] * recipe.world.samples
         if recipe.output.quality == "reference":
             paths *= 100
+        paths *= 2 if recipe.output.pairs else 1  # Each view begins with a heartbeat.
         super().__init__(STALL_SECONDS + _STALL_SECONDS_PER_PATH * paths)
         self.recipe = recipe
         self.device = ""
@@ -126,6 +125,8 @@ class Job:
     device: str
     gpu_processes: int = GPU_PROCESSES  # The most that one pool runs on a GPU.
     token: str = field(default_factory=lambda: uuid.uuid4().hex)  # Tells its processes from another job's.
+    # On a machine that lacks the recipe's assets: fetches them for a token, and returns the recipe that finds them.
+    localise: Callable[[Recipe, str], Recipe] | None = None
 
 
 @dataclass(frozen=True)
@@ -145,11 +146,14 @@ class _Pool:
         self._all: set[RenderProcess] = set()
         self._cores = itertools.count(os.getpid())
         self._closed = False
+        self._recipe: Recipe | None = None  # The job's, with its assets on this machine.
         self._lock, self._starting = threading.Lock(), threading.Lock()
         self._gate: contextlib.AbstractContextManager[Any] | None = None
 
     def run(self, job: Job, task: Callable[[RenderProcess], T]) -> T:
         with self._starting:  # The first process starts alone. It finds the device, and compiles a GPU's kernels.
+            if self._recipe is None:
+                self._recipe = job.localise(job.recipe, job.token) if job.localise else job.recipe
             if self._gate is None:
                 is_on_cpu = self._retrying(job, lambda process: process.device == CPU)
                 self._gate = contextlib.nullcontext() if is_on_cpu else threading.Semaphore(job.gpu_processes)
@@ -162,6 +166,7 @@ class _Pool:
         self._idle.clear()
         for process in list(self._all):
             self._retire(process)
+        self._recipe = None
 
     def _retrying(self, job: Job, task: Callable[[RenderProcess], T], tries_left: int = _TRIES) -> T:
         process, device = self._take(job), "cpu" if self.warning else job.device
@@ -194,7 +199,7 @@ class _Pool:
         with self._lock:
             if self._closed:
                 raise RenderFailure("The job was stopped.")
-            process = self._idle.pop() if self._idle else RenderProcess(job.recipe)
+            process = self._idle.pop() if self._idle else RenderProcess(self._recipe or job.recipe)
             self._all.add(process)
         return process
 
@@ -211,36 +216,22 @@ def render_chunk(job: Job, split: str, indices: range) -> Chunk:
     pool = _pools.setdefault(job.token, _Pool())
 
     def render(process: RenderProcess) -> Chunk:
-        results = [process.call("row", split, index) for index in indices]
-        process.scenes += len(indices)
+        results = [process.call("rows", split, index) for index in indices]
+        process.scenes += len(indices) * job.recipe.output.rows_per_scene
         rejected: Counter[str] = sum((counts for _, counts in results), Counter())
-        return Chunk([row for row, _ in results], rejected, process.device, pool.warning)
+        return Chunk([row for rows, _ in results for row in rows], rejected, process.device, pool.warning)
 
     return pool.run(job, render)
 
 
+def run_on_process(job: Job, task: Callable[[RenderProcess], T]) -> T:
+    """Gives `task` one of the job's processes. If that dies or stalls, the task is repeated with a new one."""
+    return _pools.setdefault(job.token, _Pool()).run(job, task)
+
+
 def inspect_world(job: Job) -> list[str]:
     """Warnings about what the world's pictures can never show."""
-    return _pools.setdefault(job.token, _Pool()).run(job, lambda process: process.call("warnings"))
-
-
-@contextlib.contextmanager
-def mesh_importer() -> Iterator[Importer | None]:
-    """Blender's importers, in a process of their own. None where Blender is not installed."""
-    if not importlib.util.find_spec("bpy"):
-        yield None
-        return
-    with contextlib.closing(BlenderProcess()) as process:
-
-        def import_triangles(path: Path, up: str) -> Any:
-            try:
-                return process.call("import_triangles", path.absolute(), up)
-            except RelcError as error:
-                raise RelcError(f"The mesh {path} cannot be read. {error}") from None
-            except RenderFailure:
-                raise RelcError(f"The mesh {path} cannot be read. Blender fails on it. Export it again.") from None
-
-        yield import_triangles
+    return run_on_process(job, lambda process: process.call("warnings"))
 
 
 def release(token: str) -> None:

@@ -14,7 +14,7 @@ SCENES = 12
 
 def draw(world: str, config: str | None = None) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        data = datagen.build(world, SCENES, folder, val_n=0, config=config)
+        data = datagen.build(world, SCENES, folder, val_n=0, config=config, pairs=world == "tabletop")
         images = [sample.image for sample in next(iter(data.values()))[:SCENES]]
     columns = WIDTH // images[0].shape[1]
     write_picture(PICTURES / f"{data.manifest.world}.png", tile(images[: ROWS * columns], columns))

@@ -1,7 +1,7 @@
 """The exceptions that reach a user as a plain message."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _MOST_LISTED = 24
 
@@ -17,6 +17,10 @@ class UnknownWord(RelcError):
 
     def __str__(self) -> str:
         return "Unknown word {!r}. {}".format(*self.args)
+
+
+class UnfamiliarPictureWarning(UserWarning):
+    """A model or a judge has read a picture that is unlike those it learned from."""
 
 
 class RenderFailure(RuntimeError):
@@ -42,6 +46,12 @@ def suggest(word: str, known: Iterable[str]) -> str:
     if len(options) > _MOST_LISTED:
         return f"None of the {len(options):,} known ones is close to it."
     return f"Known: {', '.join(options) or 'nothing'}."
+
+
+def first_few(names: Sequence[str], joint: str = "and", most: int = 8) -> str:
+    """For a message: "'cup', 'dog' and 3 more"."""
+    *others, last = [*map(repr, names[:most]), *([f"{len(names) - most:,} more"] if len(names) > most else [])]
+    return f"{', '.join(others)} {joint} {last}" if others else last
 
 
 def require(condition: object, message: str) -> None:

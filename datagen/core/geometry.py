@@ -58,9 +58,16 @@ def derive_relations(
     )
 
 
-def size_lead(rule: Rule, subjects: np.ndarray, others: np.ndarray, rules: RelationRules) -> np.ndarray:
-    """The lead (...) of a "volume" or "height" rule, from extents (..., 3). It ignores `rule.converse`."""
-    factors = np.log(subjects) - np.log(others)
+def size_lead(
+    rule: Rule, subjects: Sequence[SceneObject], others: Sequence[SceneObject], rules: RelationRules
+) -> np.ndarray:
+    """The lead (subjects, others) of a rule that needs no position. It ignores `rule.converse`."""
+    if rule.kind == "size":
+        rank = {size: number for number, size in enumerate(rule.order)}
+        first, second = ([rank.get(str(thing.size), np.nan) for thing in things] for things in (subjects, others))
+        return rules.margin + np.subtract.outer(first, second) - 0.5
+    own, theirs = (np.array([each.extent for each in side], float).reshape(-1, 3) for side in (subjects, others))
+    factors = np.log(own)[:, None] - np.log(theirs)
     log_ratio = factors.sum(-1) if rule.kind == "volume" else factors[..., 2]
     # With a ratio of 1, neither of two equal objects is the larger.
     return rules.margin + log_ratio - max(np.log(rule.ratio or 1) - _ROUNDING, _ROUNDING)
@@ -94,17 +101,23 @@ def heading(thing: SceneObject, rules: RelationRules) -> float:
     return float(np.arctan2(y, x))
 
 
+def stacked_pairs(centers: np.ndarray, rules: RelationRules) -> np.ndarray:
+    """(n, n) bool: which of the objects at `centers` (n, 3) are in one stack."""
+    offsets = centers[:, None] - centers[None]
+    stacked = np.hypot(offsets[..., 0], offsets[..., 1]) <= rules.stack_radius
+    for _ in range(len(centers).bit_length()):  # A leaning tower is one stack, though its ends are far apart.
+        stacked = stacked @ stacked
+    return stacked
+
+
 def _lead(rule: Rule, objects: Sequence[SceneObject], directions: Directions, rules: RelationRules) -> np.ndarray:
-    if "extent" in rule.needs:
-        extents = np.array([thing.extent for thing in objects], float).reshape(-1, 3)
-        return size_lead(rule, extents[:, None], extents[None], rules)
+    if "position" not in rule.needs:
+        return size_lead(rule, objects, objects, rules)
     centers = np.array([thing.position for thing in objects], float).reshape(-1, 3)
     offsets = centers[:, None] - centers[None]
     headings = np.array([heading(thing, rules) for thing in objects])[:, None] if rule.kind == "facing" else 0.0
     lead = position_lead(rule, offsets, headings, directions, rules)
     if rule.kind == "distance":
         return lead
-    stacked = np.hypot(offsets[..., 0], offsets[..., 1]) <= rules.stack_radius
-    for _ in range(len(centers).bit_length()):  # A leaning tower is one stack, though its ends are far apart.
-        stacked = stacked @ stacked
+    stacked = stacked_pairs(centers, rules)
     return np.where(stacked if rule.kind == "upward" else ~stacked, lead, -np.inf)

@@ -43,4 +43,20 @@ class Mesh:
 
     def hull_of(self, thing: SceneObject) -> np.ndarray:
         """The hull's corners in the world, for an object drawn with this mesh."""
-        return (self.hull * np.array(thing.extent)) @ Rotation.from_quat(thing.rotation).as_matrix().T + thing.position
+        return posed(self.hull, thing)
+
+
+def posed(points: np.ndarray, thing: SceneObject) -> np.ndarray:
+    """Points (n, 3) of a box from -1 to 1, in the world, when that box is the object's."""
+    return (points * np.array(thing.extent)) @ Rotation.from_quat(thing.rotation).as_matrix().T + thing.position
+
+
+def support_points(hull: np.ndarray, count: int) -> np.ndarray:
+    """The corners of `hull` (n, 3) that reach furthest in `count` evenly spread directions, and up and down."""
+    steps = np.arange(count) + 0.5
+    height = 1 - 2 * steps / count
+    angle = np.pi * (1 + 5**0.5) * steps
+    spread = np.stack([np.cos(angle) * np.sqrt(1 - height**2), np.sin(angle) * np.sqrt(1 - height**2), height], 1)
+    # Looking almost straight down and up finds the rim of the faces that carry the weight.
+    rim = np.stack([0.02 * np.cos(angle[:24]), 0.02 * np.sin(angle[:24]), np.ones(24)], 1)
+    return hull[np.unique((hull @ np.concatenate([spread, rim, -rim]).T).argmax(0))]

@@ -8,19 +8,19 @@ from typing import Literal
 class Rule:
     """How a predicate follows from geometry. `datagen.core.geometry` evaluates it."""
 
-    kind: Literal["rightward", "backward", "upward", "distance", "volume", "height", "facing"]
+    kind: Literal["rightward", "backward", "upward", "distance", "volume", "height", "size", "facing"]
     converse: bool = False  # The rule is applied with the subject and the object swapped.
     at_most: float | None = None  # For "distance": between centres, along the floor.
     at_least: float | None = None
     ratio: float | None = None  # For "volume" and "height": the subject's over the object's.
     within: float | None = None  # For "facing": in degrees.
+    order: tuple[str, ...] = ()  # For "size": the world's sizes, the smallest first.
 
     @property
     def needs(self) -> tuple[str, ...]:
         """The fields of a `SceneObject` that it reads."""
-        return {"volume": ("extent",), "height": ("extent",), "facing": ("position", "rotation")}.get(
-            self.kind, ("position",)
-        )
+        others = {"volume": ("extent",), "height": ("extent",), "size": ("size",), "facing": ("position", "rotation")}
+        return others.get(self.kind, ("position",))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -88,9 +88,20 @@ class Light:
 
 
 @dataclass(frozen=True)
+class Surroundings:
+    """What was drawn for one scene from its world's `surroundings`. What the world does not vary is None."""
+
+    hdri: str | None = None
+    turn: float | None = None  # Of the HDRI, in degrees about the vertical.
+    strength: float | None = None
+    floor: str | None = None
+
+
+@dataclass(frozen=True)
 class Scene:
     objects: tuple[SceneObject, ...]
     relations: tuple[Relation, ...]
     camera: Camera
     lights: tuple[Light, ...]
     seed: int  # For the renderer's noise and the choice of caption.
+    surroundings: Surroundings | None = None

@@ -55,7 +55,8 @@ def write(data: Dataset, splits: Sequence[Split], out: Path, progress: Progress)
 
 def _image_entry(labels: Labels) -> dict[str, Any]:
     name = f"{labels.id:012d}{PurePath(labels.name).suffix}"
-    return {"id": labels.id, "file_name": name, "width": labels.width, "height": labels.height}
+    entry = {"id": labels.id, "file_name": name, "width": labels.width, "height": labels.height}
+    return entry | ({} if labels.scene is None else {"scene": labels.scene, "view": labels.view, "twin": labels.twin})
 
 
 def _write_image(row: Row, split: str, export: Export) -> dict[str, Any]:
@@ -86,6 +87,7 @@ def _instances(row: Row, first: int, category_ids: dict[str, int]) -> Iterator[d
             "iscrowd": 0,
             "segmentation": [] if mask is None else _run_lengths(mask == index + 1),
             "attributes": {"size": thing.size, "color": thing.color, "material": thing.material},
+            **({"amodal_segmentation": _run_lengths(decode(row.amodal[index]) > 0)} if row.amodal else {}),
         }
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from datagen.core.errors import require, require_choice
 from datagen.core.progress import Progress, unwatched
 from datagen.core.vocabulary import SPLITS
-from datagen.formats import captions, clevr, coco, npz, visual_genome, vqa
+from datagen.formats import captions, clevr, coco, npz, probe_files, visual_genome, vqa
 from datagen.formats.importing import Source, store
 from datagen.store.dataset import Dataset, open_dataset
 from datagen.store.manifest import MANIFEST_NAME, Manifest
@@ -20,7 +20,8 @@ _READERS: dict[str, tuple[Callable[..., Source], tuple[str, ...]]] = {
     "vqa": (vqa.read, ()),
     "captions": (captions.read, ("begun", "images")),
 }
-_WRITERS = {"captions": captions.write, "clevr": clevr.write, "coco": coco.write, "npz": npz.write}
+_PROBE_WRITERS = {"sugarcrepe": probe_files.write_sugarcrepe, "vlmevalkit": probe_files.write_vlmevalkit}
+_WRITERS = {"captions": captions.write, "clevr": clevr.write, "coco": coco.write, "npz": npz.write, **_PROBE_WRITERS}
 
 
 def import_data(
@@ -73,13 +74,15 @@ def export_data(
 ) -> Path:
     """Writes a data set in another program's format, as `relc data export` does, and returns where.
 
-    `kind` is "captions", "clevr", "coco" or "npz". `out` is by default exports/<name>-<kind>, and `splits` all.
+    `kind` is "captions", "clevr", "coco" or "npz", or for probes "sugarcrepe" or "vlmevalkit". `out` is by default
+    exports/<name>-<kind>. `splits` are by default all, but probes take only `test` if the set has it.
     """
     require_choice("format", kind, _WRITERS)
     dataset = open_dataset(data)
     has_enough = dataset.vocabulary.shapes or kind == "captions"
     require(has_enough, f"{dataset.path} labels no objects, and the format {kind} needs them.")
-    names = [splits] if isinstance(splits, str) else splits or dataset
+    usual = ["test"] if kind in _PROBE_WRITERS and "test" in dataset else list(dataset)
+    names = [splits] if isinstance(splits, str) else splits or usual
     path = Path(out) if out else Path("exports") / f"{dataset.path.resolve().name}-{kind}"
     _WRITERS[kind](dataset, [dataset.split(name) for name in dict.fromkeys(names)], path, progress)
     return path

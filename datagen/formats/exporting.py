@@ -36,13 +36,14 @@ class Export:
 
 
 @contextmanager
-def export_folder(path: Path, layout: Mapping[str, str], data: Dataset) -> Iterator[Export]:
+def export_folder(path: Path, layout: Mapping[str, str], data: Dataset, splits: Sequence[str] = ()) -> Iterator[Export]:
     """Holds a folder against other exports. `layout` has the pattern of the format's file names in each subfolder.
 
     Such files stay if they are from the same data. Those from other data are removed, and a user's are moved aside.
+    A format whose splits share files names the exported `splits`, and then other splits count as other data.
     """
     with ExitStack() as stack:
-        export = Export(path, layout, data.manifest.fingerprint(*data), stack)
+        export = Export(path, layout, data.manifest.fingerprint(*(splits or data)), stack)
         export.folder("")
         for name in layout:
             if (path / name).exists():

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from PIL import Image
+from PIL import ExifTags, Image
 
 from datagen.core.errors import require, require_range
 from datagen.core.files import is_file
@@ -28,6 +28,7 @@ _ATTRIBUTES = {
     "color": ("black", "white", "gray", "red", "orange", "yellow", "green", "blue", "purple", "pink", "brown"),
     "material": ("metal", "wood", "plastic", "glass", "brick", "stone", "leather"),
 }
+_SIDEWAYS = (5, 6, 7, 8)  # EXIF orientations.
 _SPELLINGS = {"grey": "gray", "wooden": "wood", "big": "large", "little": "small"}
 
 
@@ -125,8 +126,10 @@ def _graphs(database: sqlite3.Connection, folders: list[Path], skipped: Counter[
 
 
 def _size_of(path: Path) -> tuple[int, int]:
+    """Of the upright picture, which is the one that people drew the boxes on."""
     with Image.open(path) as picture:
-        return picture.size
+        is_sideways = picture.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS
+        return (picture.height, picture.width) if is_sideways else picture.size
 
 
 def _record(path: Path, graph: Graph, vocabulary: Vocabulary, skipped: Counter[str]) -> Record | None:

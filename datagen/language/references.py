@@ -38,7 +38,9 @@ class ReferenceSampler:
     ) -> None:
         self.objects, self.rng, self._vocabulary = objects, rng, vocabulary
         self.everything = frozenset(range(len(objects)))
-        self.attributes = [name for name in ATTRIBUTES if len(vocabulary.values(name)) > 1] or ["shape"]
+        # An object without a named colour still has one, so no answer about its scene's colours would be exact.
+        labelled = (name for name in ATTRIBUTES if all(getattr(thing, name) for thing in objects))
+        self.attributes = [name for name in labelled if len(vocabulary.values(name)) > 1] or ["shape"]
         self._taken = {word for name in ATTRIBUTES for word in vocabulary.values(name)}
         self._true = set(relations)
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from datagen.core.errors import RelcError
-from datagen.core.mesh import Mesh
+from datagen.core.mesh import Mesh, support_points
 from datagen.core.scene import SceneObject, as_vector
 
 _STEPS_PER_SECOND = 240
@@ -16,7 +16,7 @@ _STEPS_PER_CHECK = 24
 _LONGEST_SECONDS = 4
 _STILL_CHECKS = 2  # In a row: a rocking body is also still for an instant.
 _STILL_SPEED = 0.01  # Units or radians a second.
-_MAX_HULL_POINTS = 150
+_MAX_HULL_POINTS = 150  # Contact costs time for every corner.
 _NO_PYBULLET = (
     "This world needs pybullet for its physics. Install it with 'pip install pybullet', which on macOS and Windows "
     "needs a C++ compiler, or with 'conda install -c conda-forge pybullet'. "
@@ -51,7 +51,7 @@ def simulate(objects: Sequence[SceneObject], meshes: Sequence[Mesh]) -> list[Sce
         ]
         bodies = []
         for thing, mesh, center in zip(objects, meshes, mass_centers, strict=True):
-            corners = _thinned(mesh.hull) * np.array(thing.extent) - center
+            corners = support_points(mesh.hull, _MAX_HULL_POINTS) * np.array(thing.extent) - center
             body = pybullet.createMultiBody(
                 float(np.prod(np.array(thing.extent))),
                 pybullet.createCollisionShape(pybullet.GEOM_MESH, vertices=_in_reused_lists(corners), **world),
@@ -87,14 +87,3 @@ def _in_reused_lists(corners: np.ndarray) -> list[list[float]]:
     for point, corner in zip(_points_in_use, corners.tolist(), strict=True):
         point[:] = corner
     return _points_in_use
-
-
-def _thinned(hull: np.ndarray) -> np.ndarray:
-    """The corners that reach furthest in evenly spread directions. Contact costs time for every corner."""
-    steps = np.arange(_MAX_HULL_POINTS) + 0.5
-    height = 1 - 2 * steps / _MAX_HULL_POINTS
-    angle = np.pi * (1 + 5**0.5) * steps
-    spread = np.stack([np.cos(angle) * np.sqrt(1 - height**2), np.sin(angle) * np.sqrt(1 - height**2), height], 1)
-    # Looking almost straight down and up finds the rim of the faces that carry the weight.
-    rim = np.stack([0.02 * np.cos(angle[:24]), 0.02 * np.sin(angle[:24]), np.ones(24)], 1)
-    return hull[np.unique((hull @ np.concatenate([spread, rim, -rim]).T).argmax(0))]

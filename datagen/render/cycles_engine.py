@@ -72,6 +72,14 @@ def configure(size: tuple[int, int], samples: int, bounces: int, persistent: boo
     engine.max_bounces = engine.diffuse_bounces = engine.glossy_bounces = bounces
 
 
+def forget_scene() -> None:
+    """Frees all that Cycles keeps between renders."""
+    render = bpy.context.scene.render
+    if render.use_persistent_data:
+        render.use_persistent_data = False
+        render.use_persistent_data = True
+
+
 @contextmanager
 def threads_for_compiling() -> Iterator[None]:
     """Lifts the limit of one thread on a GPU, since Cycles compiles its kernels on the same threads."""

@@ -1,23 +1,25 @@
 """Makes a data set's rows, inside a render process."""
 
+import itertools
 import sys
 import time
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
-from datagen.core.pictures import encode, mask_extent
 from datagen.core.scene import Scene
-from datagen.language.description import caption
-from datagen.language.questioning import generate_questions
 from datagen.render import cycles_engine
+from datagen.render.labelling import make_row
 from datagen.render.renderer import REFERENCE_BOUNCES, REFERENCE_SAMPLES, Picture, Renderer
-from datagen.store.rows import Labels, Row
+from datagen.store.rows import Row
 from datagen.worlds.inspection import world_warnings
 from datagen.worlds.recipe import Recipe
-from datagen.worlds.sampling import candidate_scenes
+from datagen.worlds.rejection import Rejected
+from datagen.worlds.sampling import candidate_layouts
+from datagen.worlds.shots import Shot, ShotPlanner
+
+_RENDERS_PER_VIEW = 5
 
 
 class SceneGenerator:
@@ -34,37 +36,30 @@ class SceneGenerator:
     def warnings(self) -> list[str]:
         return world_warnings(self._recipe, self._heartbeat)
 
-    def row(self, split: str, index: int) -> tuple[Row, Counter[str]]:
-        """A finished scene, and the layouts that were rejected on the way to it."""
+    def rows(self, split: str, index: int) -> tuple[list[Row], Counter[str]]:
+        """A finished scene's rows, and the layouts that were rejected on the way to it."""
         rejected: Counter[str] = Counter()
-        scene, picture = self._first_visible_scene(split, index, rejected)
-        extents = (mask_extent(picture.mask == number + 1) for number in range(len(scene.objects)))
-        output, (width, height) = self._recipe.output, self._recipe.world.size
-        posed = generate_questions(
-            scene.objects, scene.relations, self._recipe.world.vocabulary, output.questions, scene.seed
-        )
-        labels = Labels(
-            id=index,
-            name=f"{split}_{index:06d}.{output.image_format}",
-            width=width,
-            height=height,
-            objects=tuple(
-                replace(thing, box=box, pixels=pixels)
-                for thing, (box, pixels) in zip(scene.objects, extents, strict=True)
-            ),
-            relations=scene.relations,
-            caption=caption(scene.objects, scene.relations, scene.seed, self._recipe.world.vocabulary),
-            camera=scene.camera,
-            directions=scene.camera.directions,
-            lights=scene.lights,
-            questions=tuple(each.question for each in posed) or None,
-        )
-        depth = encode(np.ascontiguousarray(picture.depth), "tiff") if output.depth else None
-        return Row(labels, encode(picture.image, output.image_format), encode(picture.mask), depth), rejected
+        layouts = candidate_layouts(self._recipe, split, index, rejected, self._heartbeat)
+        while True:
+            scene, selection = next(layouts)
+            try:
+                planner = ShotPlanner(self._recipe, scene, selection)
+                views = (self._first_visible(planner, view) for view in range(self._recipe.output.views))
+                return [make_row(self._recipe, split, index, *each) for view in views for each in view], rejected
+            except Rejected as rejection:
+                rejected[rejection.reason] += 1
+
+    def pixels(self, scene: Scene) -> tuple[np.ndarray, np.ndarray] | None:
+        """The image and the mask of a given scene, or None if an object shows too few pixels."""
+        picture = self._renderer.render(scene)
+        return (picture.image, picture.mask) if picture else None
 
     def seconds_in_cycles(self) -> dict[str, float]:
         """The time that this process has spent tracing and denoising."""
         return dict(self._renderer.seconds)
+
+    def cpu_seconds(self) -> float:
+        return time.process_time()
 
     def peak_bytes(self) -> int | None:
         """The most memory that this process has held. Windows does not say."""
@@ -81,8 +76,11 @@ class SceneGenerator:
         seconds = time.perf_counter() - started
         return seconds, self._renderer.denoise_finely(passes)
 
-    def _first_visible_scene(self, split: str, index: int, rejected: Counter[str]) -> tuple[Scene, Picture]:
-        scenes = candidate_scenes(self._recipe, split, index, rejected, self._heartbeat)
-        while (picture := self._renderer.render(scene := next(scenes))) is None:
-            rejected["too few pixels"] += 1
-        return scene, picture
+    def _first_visible(self, planner: ShotPlanner, view: int) -> list[tuple[Shot, Picture]]:
+        """The view's shots and their pictures, from the first camera to which every object shows enough pixels."""
+        for shots in itertools.islice(planner.candidates(view), _RENDERS_PER_VIEW):
+            self._heartbeat()
+            pictures = list(itertools.takewhile(bool, (self._renderer.render(shot.scene) for shot in shots)))
+            if len(pictures) == len(shots):
+                return list(zip(shots, filter(None, pictures), strict=True))
+        raise Rejected("no further view" if view else "too few pixels")

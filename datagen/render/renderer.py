@@ -19,6 +19,7 @@ from datagen.worlds.recipe import Recipe
 REFERENCE_SAMPLES, REFERENCE_BOUNCES = 512, 8
 _BOUNCES = 3
 _DENOISER_INPUTS = ("Combined", "Denoising Albedo", "Denoising Normal")
+_SKY_DEPTH = 1e9  # Cycles writes 1e10 where a path meets nothing.
 _REGION_BORDER = 2  # Pixels around an object, for its antialiased edge.
 _PATHS_PER_CALL = 1500  # What starting a render costs, in paths traced.
 
@@ -69,7 +70,8 @@ class Renderer:
         sums = np.stack([whole[name] for name in _DENOISER_INPUTS]) * self._backdrop_samples
         paths = np.full((*mask.shape, 1), self._backdrop_samples, np.float32)
         if extra := range(self._backdrop_samples, self._object_samples):
-            for region in _cover([box for box, _ in extents if box], mask.shape, len(extra)):
+            boxes = [*(box for box, _ in extents), self._skyline(whole["Depth"][..., 0])]
+            for region in _cover([box for box in boxes if box], mask.shape, len(extra)):
                 with self._timed("tracing"):
                     part = cycles_engine.trace(extra, scene.seed, region)
                 x0, y0, x1, y1 = region
@@ -89,6 +91,11 @@ class Renderer:
     def denoise_finely(self, passes: dict[str, np.ndarray]) -> np.ndarray:
         return to_srgb(Denoiser(self._recipe.world.size, "high")(*(passes[name] for name in _DENOISER_INPUTS)))
 
+    def _skyline(self, depth: np.ndarray) -> Region | None:
+        """The box of the edges against an HDRI, which are as sharp as an object's."""
+        surroundings, is_sky = self._recipe.world.surroundings, depth > _SKY_DEPTH
+        return mask_extent(is_sky[1:] != is_sky[:-1])[0] if surroundings and surroundings.hdris else None
+
     @contextmanager
     def _timed(self, work: str) -> Iterator[None]:
         started = time.perf_counter()
@@ -102,7 +109,7 @@ def _cover(boxes: list[Region], shape: tuple[int, ...], samples: int) -> list[Re
     def cost(region: np.ndarray) -> int:
         return _PATHS_PER_CALL + samples * (region[2] - region[0]) * (region[3] - region[1])
 
-    grown = np.array(boxes) + np.array([-1, -1, 1, 1]) * _REGION_BORDER
+    grown = np.array(boxes, int).reshape(-1, 4) + np.array([-1, -1, 1, 1]) * _REGION_BORDER
     waiting = list(np.clip(grown, 0, [shape[1], shape[0]] * 2))
     done: list[np.ndarray] = []
     while waiting:

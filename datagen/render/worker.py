@@ -71,6 +71,18 @@ class _Server:
 
         return import_triangles(path, up)
 
+    def import_textured(self, path: Path, up: str) -> Any:
+        _load_blender()
+        from datagen.render.textured_import import import_textured
+
+        return import_textured(path, up)
+
+    def read_hdri(self, path: Path) -> Any:
+        _load_blender()
+        from datagen.render.hdri import read_hdri
+
+        return read_hdri(path)
+
     def _heartbeat(self) -> None:
         if time.monotonic() - self._last_reply > _HEARTBEAT_SECONDS:
             self._send(...)

@@ -1,6 +1,5 @@
-"""The public functions behind `relc data show` and `relc data verify`."""
+"""The public function behind `relc data show`."""
 
-import logging
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +11,6 @@ from datagen.core.progress import Progress, unwatched
 from datagen.store.dataset import Dataset, open_dataset
 from datagen.store.manifest import Manifest
 from datagen.store.overview import contact_sheet, label_balance
-from datagen.store.verify import find_faults
 
 _MOST_SCENES_SHOWN = 400
 
@@ -24,13 +22,6 @@ class Overview:
     skipped: dict[str, int]  # Records that an import left out, by reason.
     balance: dict[str, dict[str, int]]  # For each kind of label, how often each value occurs.
     sheet: Path
-
-
-@dataclass(frozen=True)
-class Verification:
-    faults: list[str]  # One sentence for each. None in a sound set.
-    counts: dict[str, int]
-    remedy: str
 
 
 def has_misread_rotations(manifest: Manifest) -> bool:
@@ -55,16 +46,4 @@ def show(
     shown = (scenes[index] for index in range(min(n, len(scenes))))
     write_output(sheet, encode(contact_sheet(shown), image_format))
     manifest = dataset.manifest
-    return Overview(manifest.world, manifest.counts, manifest.skipped, label_balance(dataset, progress), sheet)
-
-
-def verify(data: str | Path | Dataset, *, progress: Progress = unwatched) -> Verification:
-    """Checks shards against their checksums, and labels against geometry and masks, as `relc data verify` does."""
-    folder = data.path if isinstance(data, Dataset) else Path(data)
-    faults = list(find_faults(folder, progress))
-    manifest = Manifest.read(folder)
-    if has_misread_rotations(manifest):
-        logging.getLogger("relc").warning(
-            f"{folder} was imported with CLEVR's `rotation` misread as degrees. A new --out gets the true rotations."
-        )
-    return Verification(faults, manifest.counts, manifest.remedy)
+    return Overview(manifest.world, manifest.scene_counts, manifest.skipped, label_balance(dataset, progress), sheet)

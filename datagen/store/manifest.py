@@ -86,8 +86,8 @@ class Manifest:
 
     def _require_whole(self) -> None:
         try:
-            _ = self.look
-        except (LookupError, TypeError, ArithmeticError):
+            _ = self.look, self.scene_counts
+        except (LookupError, TypeError, ArithmeticError, AttributeError):
             raise RelcError("Its config lacks a part of the world.") from None
 
     def write(self, folder: Path) -> None:
@@ -108,9 +108,33 @@ class Manifest:
         return {split: rows for split in SPLITS if (rows := sum(shard.rows for shard in self.shards_of(split)))}
 
     @property
+    def output(self) -> dict[str, Any]:
+        """The options of `relc datagen` that made the set. An imported set has none."""
+        return self.config.get("output", {})
+
+    @property
+    def views(self) -> int:
+        """How many cameras show each scene."""
+        return self.output.get("views", 1)
+
+    @property
+    def has_twins(self) -> bool:
+        return self.output.get("pairs", False)
+
+    @property
+    def rows_per_scene(self) -> int:
+        return self.views * (2 if self.has_twins else 1)
+
+    @property
+    def scene_counts(self) -> dict[str, int]:
+        """As `counts`, which counts rows, but with all views of a scene and its twin as one."""
+        return {split: rows // self.rows_per_scene for split, rows in self.counts.items()}
+
+    @property
     def remedy(self) -> str:
         """What mends a missing or damaged shard."""
-        return f"Repeat the 'relc {'data import' if self.seed is None else 'datagen'}' command that made the data set."
+        command = "data import" if self.seed is None else "render" if "layouts" in self.config else "datagen"
+        return f"Repeat the 'relc {command}' command that made the data set."
 
     @property
     def look(self) -> str | None:
@@ -118,6 +142,7 @@ class Manifest:
         if not (world := self.config.get("world")) or self.seed is None:
             return None
         facts = [[world[key] for key in _LOOK_KEYS], self.config["meshes"], world["size"][0] / world["size"][1]]
+        facts += filter(None, (world.get("surroundings"), self.config.get("assets")))
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
 
     def fingerprint(self, *splits: str) -> str:

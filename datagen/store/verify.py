@@ -1,21 +1,22 @@
 """Checks files against their checksums, and labels against geometry and masks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from datagen.core.errors import RelcError
 from datagen.core.geometry import derive_relations, leads
 from datagen.core.pictures import mask_extent
 from datagen.core.progress import Progress, unwatched
 from datagen.core.vocabulary import ATTRIBUTES
 from datagen.language.description import caption
 from datagen.store.manifest import Manifest
-from datagen.store.rows import Labels, Sample
+from datagen.store.rows import Labels, Row, Sample
 from datagen.store.shards import read_rows
+from datagen.store.verify_scenes import Silhouette, geometry_faults, is_true, scene_faults
 from datagen.store.writer import unlisted_files
 
 
-def find_faults(folder: Path, progress: Progress = unwatched) -> Iterator[str]:
+def find_faults(folder: Path, progress: Progress = unwatched, silhouette: Silhouette | None = None) -> Iterator[str]:
+    """Masks are compared with the objects' meshes only if `silhouette` draws those."""
     manifest = Manifest.read(folder)
     if not manifest.finished:
         yield f"The data set {folder} is unfinished."
@@ -32,15 +33,30 @@ def find_faults(folder: Path, progress: Progress = unwatched) -> Iterator[str]:
                 rows = read_rows(folder / shard.path)
                 if [row.labels.id for row in rows] != list(range(next_id, next_id + shard.rows)):
                     yield f"The shard {shard.path} does not hold the {shard.rows} scenes from {next_id} on."
-                for row in rows:
-                    try:
-                        faults = [*_label_faults(row.labels, manifest), *_picture_faults(row.decoded())]
-                    except (RelcError, OSError):
-                        faults = ["a picture cannot be decoded"]
-                    yield from (f"{split} scene {row.labels.id}: {fault}." for fault in faults)
+                for first in range(0, len(rows), manifest.rows_per_scene):
+                    faults = _faults_of_scene(rows[first : first + manifest.rows_per_scene], manifest, silhouette)
+                    index = rows[first].labels.id // manifest.rows_per_scene
+                    yield from (f"{split} scene {index}: {fault}." for fault in faults)
             next_id = shard.start + shard.rows
             done += shard.rows
             progress(done, total)
+
+
+def _faults_of_scene(rows: Sequence[Row], manifest: Manifest, silhouette: Silhouette | None) -> Iterator[str]:
+    has_several_rows = manifest.rows_per_scene > 1
+    for row in rows:
+        faults = list(_label_faults(row.labels, manifest))
+        try:
+            sample = row.decoded()
+        except (ValueError, OSError):
+            faults.append("a picture cannot be decoded")
+        else:
+            faults += _picture_faults(sample)
+            if has_several_rows or manifest.output.get("amodal") or silhouette:
+                faults += geometry_faults(sample, manifest, silhouette)
+        yield from (f"in row {row.labels.id}, {fault}" if has_several_rows else fault for fault in faults)
+    if has_several_rows:
+        yield from scene_faults([row.labels for row in rows], manifest)
 
 
 def _label_faults(labels: Labels, manifest: Manifest) -> Iterator[str]:
@@ -60,7 +76,12 @@ def _label_faults(labels: Labels, manifest: Manifest) -> Iterator[str]:
         if differing := sorted(set(derived) ^ {each for each in relations if each.predicate in checked}):
             yield f"the relation {tuple(differing[0])} {'is missing' if differing[0] in derived else 'is not true'}"
     choices = range(max(1, len(relations) or len(objects)))
-    if manifest.config.get("format") != "captions" and not any(
+    if manifest.output.get("states_where"):
+        if not is_true(labels.caption, labels, vocabulary):
+            yield f"the caption {labels.caption!r} does not follow from the labels"
+        if not labels.twin and not is_true(manifest.output.get("where", ""), labels, vocabulary):
+            yield "what --where asked for is not true"
+    elif manifest.config.get("format") != "captions" and not any(
         caption(objects, relations, choice, vocabulary) == labels.caption for choice in choices
     ):
         yield f"the caption {labels.caption!r} does not follow from the labels"

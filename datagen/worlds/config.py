@@ -14,7 +14,9 @@ from datagen.core.scene import Vector
 from datagen.core.vocabulary import ATTRIBUTES, PREDICATES, Vocabulary
 from datagen.language.description import Phrase
 from datagen.language.parser import split_words
+from datagen.worlds.cameras import View
 from datagen.worlds.relations import RelationConfig, predicate_records, shipped_fronts
+from datagen.worlds.surroundings import SurroundingsConfig
 
 MAX_OBJECTS = 64
 Color = tuple[int, int, int]  # sRGB, 0 to 255.
@@ -46,11 +48,22 @@ class Shape:
     up: Literal["y", "z"] = "y"  # The upward axis of mesh files.
     materials: tuple[str, ...] = ()  # The materials that it comes in. Empty: all.
     splits: tuple[Literal["train", "val", "test"], ...] = ("train", "val", "test")
+    appearance: Literal["painted", "own"] = "painted"  # "own" keeps a mesh's materials and textures.
+    color: str | None = None  # The one colour that it comes in. With its own appearance, only a word for it.
+    unit: float | None = None  # With its own appearance: the length in the world of one unit of its files.
 
     def __post_init__(self) -> None:
         require(self.designs, "designs must name at least one design or mesh file.")
         require_range("scale", self.scale, 0.01, 100)
         require_range("stretch", self.stretch, 0, 0.9)
+        require(not (self.is_own and self.materials), 'materials cannot be given with appearance = "own".')
+        if self.unit is not None:
+            require(self.is_own, 'unit needs appearance = "own". Other meshes are sized by scale.')
+            require(self.unit > 0, "unit must be more than 0.")
+
+    @property
+    def is_own(self) -> bool:
+        return self.appearance == "own"
 
 
 @dataclass(frozen=True)
@@ -78,20 +91,6 @@ class Lamp:
     def __post_init__(self) -> None:
         require(self.position != self.target, "position must differ from target.")
         require(min(self.power, self.size, self.jitter, *self.color) >= 0, "power, size, jitter, color cannot be < 0.")
-
-
-@dataclass(frozen=True)
-class View:
-    position: Vector
-    target: Vector
-    fov: float  # Degrees across the picture's shorter side.
-    jitter: float = 0.0
-
-    def __post_init__(self) -> None:
-        require_range("fov", self.fov, 1, 150)
-        require(self.jitter >= 0, "jitter cannot be negative.")
-        aside = max(abs(self.position[axis] - self.target[axis]) for axis in (0, 1))
-        require(aside > self.jitter, "position is straight above target, where 'behind' has no meaning.")
 
 
 @dataclass(frozen=True)
@@ -142,19 +141,32 @@ class WorldConfig:
     backdrop_samples: int = 2  # Paths a pixel elsewhere.
     size: tuple[int, int] = (128, 128)
     scenes: int = 1000  # The default of --n.
+    distinct_shapes: bool = False
+    surroundings: SurroundingsConfig | None = None
 
     def __post_init__(self) -> None:
         is_plain = re.fullmatch(r"\w[\w .-]*", unicodedata.normalize("NFC", self.name))
         require(is_plain, f"name becomes a folder's, so it takes letters, digits, spaces and .-_, not {self.name!r}.")
-        require(self.shapes and self.colors, "A world needs at least one entry under shapes and under colors.")
+        require(
+            self.shapes and (self.colors or not self._has_painted_shapes),
+            "A world needs at least one entry under shapes and under colors.",
+        )
         for count in self.objects:
             require_range("The number of objects", count, 1, MAX_OBJECTS)
         require(self.objects[0] <= self.objects[1], f"objects must be least to most, not {list(self.objects)}.")
+        all_have_colors = all(shape.color or not shape.is_own for shape in self.shapes.values())
         require(
-            not self.distinct_colors or self.objects[1] <= len(self.colors),
-            f"{self.objects[1]} objects cannot have distinct colours out of {len(self.colors)}. "
+            not (self.distinct_colors and all_have_colors) or self.objects[1] <= len(self.vocabulary.colors),
+            f"{self.objects[1]} objects cannot have distinct colours out of {len(self.vocabulary.colors)}. "
             "Lower --objects, or set distinct_colors = false.",
         )
+        require(
+            not self.distinct_shapes or self.objects[1] <= len(self.shapes),
+            f"{self.objects[1]} objects cannot have distinct shapes out of {len(self.shapes)}. "
+            "Lower --objects, or set distinct_shapes = false.",
+        )
+        has_floors = self.surroundings and self.surroundings.floors
+        require(not has_floors or "floor" in self.props, "surroundings.floors needs a prop that is named floor.")
         require_range("backdrop_samples", self.backdrop_samples, 1, 4096)
         require_range("samples", self.samples, self.backdrop_samples, 4096)
         for name, color in self.colors.items():
@@ -165,7 +177,7 @@ class WorldConfig:
         self._check_words()
 
     def _check_predicates(self) -> None:
-        own = [record.name for record in predicate_records(self.relations)]
+        own = [record.name for record in predicate_records(self.relations, self.sizes)]
         for name in own:
             require(name not in BUILT_IN, f"relations: {name!r} is built in. Choose another name.")
             require(own.count(name) == 1, f"relations: {name!r} is defined twice. An inverse needs no table.")
@@ -191,6 +203,8 @@ class WorldConfig:
             require(re.fullmatch(r"\w+([ -]\w+)*", word), f"{word!r} cannot be a name: use letters and spaces.")
             require(spellings[split_words(word)] == 1, f"{word!r} has two meanings.")
         for name, shape in self.shapes.items():
+            if shape.color and not shape.is_own:
+                require_choice(f"color of shapes.{name}", shape.color, self.colors)
             for material in shape.materials:
                 require_choice(f"material of shapes.{name}", material, self.materials)
         for name, surface in self.materials.items():
@@ -203,11 +217,15 @@ class WorldConfig:
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        own = predicate_records(self.relations)
+        own = predicate_records(self.relations, self.sizes)
         predicates = (*self.built_in_predicates, *(record.name for record in own))
-        return Vocabulary(
-            tuple(self.shapes), tuple(self.sizes), tuple(self.colors), tuple(self.materials), predicates, own
-        )
+        paints, materials = (self.colors, self.materials) if self._has_painted_shapes else ({}, {})
+        colors = dict.fromkeys([*paints, *(shape.color for shape in self.shapes.values() if shape.color)])
+        return Vocabulary(tuple(self.shapes), tuple(self.sizes), tuple(colors), tuple(materials), predicates, own)
+
+    @property
+    def _has_painted_shapes(self) -> bool:
+        return not all(shape.is_own for shape in self.shapes.values())
 
     @property
     def built_in_predicates(self) -> tuple[str, ...]:
@@ -235,11 +253,22 @@ class WorldConfig:
             Phrase(size, color, material, name)
             for name, shape in self.shapes.items()
             if split in shape.splits
-            for material in shape.materials or self.materials or [None]
-            for color in (material and self.materials[material].colors) or self.colors
+            for material, color in self._finishes(shape)
             for size in self.sizes or [None]
         ]
         return [kind for kind in kinds if split == "test" or not self.is_held_out(kind)]
+
+    def _finishes(self, shape: Shape) -> list[tuple[str | None, str | None]]:
+        """The materials and colours that a shape comes in."""
+        if shape.is_own:
+            return [(None, shape.color)]
+        return [
+            (material, color)
+            for material in shape.materials or self.materials or [None]
+            for color in (
+                [shape.color] if shape.color else (material and self.materials[material].colors) or self.colors
+            )
+        ]
 
     def is_held_out(self, kind: Phrase) -> bool:
         return any(Phrase(**combination).fits(kind) for combination in self.hold_out)

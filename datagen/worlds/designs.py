@@ -18,7 +18,7 @@ from relc_assets import ASSETS
 
 @dataclass(frozen=True)
 class Part:
-    """Exactly one of the first seven fields gives the solid."""
+    """Exactly one of the first eight fields gives the solid."""
 
     box: Vector | None = None  # Half-sides.
     ball: Vector | None = None  # Radii.
@@ -26,6 +26,7 @@ class Part:
     ring: tuple[float, float] | None = None  # Radius and thickness.
     lathe: tuple[tuple[float, float], ...] | None = None
     wrap: tuple[tuple[float, float, float, float], ...] | None = None
+    tube: tuple[tuple[float, float, float], ...] | None = None
     sheet: tuple[float, float] | None = None  # Half-sides of a flat rectangle.
     at: Vector = (0.0, 0.0, 0.0)
     turn: Vector = (0.0, 0.0, 0.0)  # Degrees about x, then y, then z.
@@ -93,6 +94,8 @@ def _solid(part: Part) -> solids.Solid:
         return solids.ring(*part.ring, part.segments)
     if part.lathe:
         return solids.lathe(np.array(part.lathe), part.segments)
+    if part.tube:
+        return solids.tube(np.array(part.tube), part.segments)
     if part.sheet:
         corners = np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)]) * (*part.sheet, 0)
         return corners, np.tile((0.0, 0.0, 1.0), (4, 1)), np.array([(0, 1, 2), (0, 2, 3)])

@@ -15,6 +15,7 @@ from datagen.worlds.surfaces import look_alike, repaired, shaded
 
 _FORMAT_1_SUFFIXES = (".obj", ".gltf", ".glb")
 SUFFIXES = (*_FORMAT_1_SUFFIXES, ".ply", ".stl", ".fbx", ".dae", ".usd", ".usda", ".usdc", ".usdz", ".abc", ".blend")
+OWN_APPEARANCE_SUFFIXES = (*_FORMAT_1_SUFFIXES, ".ply")
 MAX_FACES = 500_000
 MAX_BYTES = 200_000_000
 _STORE_NAME, _STORED_ARRAYS = "meshes.npz", ("vertices", "normals", "faces", "face_paints")
@@ -34,8 +35,7 @@ def read_mesh(path: Path, up: str, importer: Importer | None, stored_digest: str
     """
     import trimesh  # Slow to import, and absent on hosts that only train.
 
-    require(path.is_file(), f"The mesh {path} does not exist.")
-    require(path.stat().st_size <= MAX_BYTES, f"The mesh {path} is larger than {MAX_BYTES // 10**6} MB. Simplify it.")
+    require_mesh_file(path)
     if importer is None:
         _log.warning(f"Blender is not installed here, so {path} is read without it and may come out differently.")
         former = _read_as_format_1(path, up)
@@ -44,7 +44,7 @@ def read_mesh(path: Path, up: str, importer: Importer | None, stored_digest: str
         return former
 
     surface = repaired(trimesh.Trimesh(*importer(path, up), process=False))
-    require(_has_volume(surface.vertices), f"The mesh {path} is flat. An object needs some thickness.")
+    require(has_volume(surface.vertices), f"The mesh {path} is flat. An object needs some thickness.")
     if up == "y" and path.suffix.lower() in (".ply", ".stl"):
         _log.info(f'Reading {path} with y up. Many such files have z up; for those, set up = "z".')
     mesh, former = shaded(surface), _read_as_format_1(path, up)
@@ -54,6 +54,11 @@ def read_mesh(path: Path, up: str, importer: Importer | None, stored_digest: str
         _log.warning(f"This set was begun with a wrong reading of {path}, and keeps it. A new --out reads it rightly.")
         return former
     return mesh
+
+
+def require_mesh_file(path: Path) -> None:
+    require(path.is_file(), f"The mesh {path} does not exist.")
+    require(path.stat().st_size <= MAX_BYTES, f"The mesh {path} is larger than {MAX_BYTES // 10**6} MB. Simplify it.")
 
 
 def mesh_digest(mesh: Mesh) -> str:
@@ -69,7 +74,7 @@ def _read_as_format_1(path: Path, up: str) -> Mesh | None:
     try:
         with np.errstate(all="ignore"):  # Scans often have normals that are not numbers.
             loaded = trimesh.load_mesh(path, skip_materials=True)
-        if not (0 < len(loaded.faces) <= MAX_FACES and _has_volume(loaded.vertices)):
+        if not (0 < len(loaded.faces) <= MAX_FACES and has_volume(loaded.vertices)):
             return None
     except Exception:  # trimesh's readers raise whatever a dialect that they lack leads to.
         return None
@@ -79,7 +84,7 @@ def _read_as_format_1(path: Path, up: str) -> Mesh | None:
     return shaded(surface, mend_sharp=False)
 
 
-def _has_volume(vertices: np.ndarray) -> bool:
+def has_volume(vertices: np.ndarray) -> bool:
     if len(vertices) < 4:
         return False
     spread = np.linalg.svd(vertices - vertices.mean(0), compute_uv=False)

@@ -10,6 +10,9 @@ REMEDIES = {
     "where fails": "Ask for fewer relations in --where, loosen their rules, or widen layout.area or layout.turn.",
     "no such sizes": "No objects of this world differ in size as --where asks. Lower the ratio, or add sizes.",
     "colour taken": "Change --where, or set distinct_colors = false.",
+    "shape taken": "Change --where, or set distinct_shapes = false.",
+    "no twin": "--pairs needs two objects that differ in words and can trade places. Change --objects or --where.",
+    "no further view": "Lower --views or --objects, narrow camera.direction, or ask for less in --where.",
     "nothing held out": "Change --where or hold_out, or raise --objects.",
 }
 

@@ -12,7 +12,13 @@ from datagen.core.predicates import Predicate, Rule
 from datagen.core.settings import read_toml
 from relc_assets import ASSETS
 
-_PARAMETERS = {"distance": ("at_most", "at_least"), "volume": ("ratio",), "height": ("ratio",), "facing": ("within",)}
+_PARAMETERS = {
+    "distance": ("at_most", "at_least"),
+    "volume": ("ratio",),
+    "height": ("ratio",),
+    "size": (),
+    "facing": ("within",),
+}
 
 
 @dataclass(frozen=True)
@@ -23,7 +29,7 @@ class InverseConfig:
 
 @dataclass(frozen=True)
 class RelationConfig:
-    rule: Literal["distance", "volume", "height", "facing"]
+    rule: Literal["distance", "volume", "height", "size", "facing"]
     at_most: float | None = None
     at_least: float | None = None
     ratio: float | None = None
@@ -33,11 +39,12 @@ class RelationConfig:
 
     def __post_init__(self) -> None:
         own = _PARAMETERS[self.rule]
+        takes = " or ".join(own) or "no number"
         given = [key for key in ("at_most", "at_least", "ratio", "within") if getattr(self, key) is not None]
         for key in given:
-            require(key in own, f"{key} does not belong to the rule '{self.rule}', which takes {' or '.join(own)}.")
+            require(key in own, f"{key} does not belong to the rule '{self.rule}', which takes {takes}.")
             require(getattr(self, key) > 0, f"{key} must be more than 0, not {getattr(self, key):g}.")
-        require(given, f"rule '{self.rule}' needs {' or '.join(own)}.")
+        require(given or not own, f"rule '{self.rule}' needs {takes}.")
         require((self.at_least or 0) < (self.at_most or math.inf), "at_least must be less than at_most.")
         require((self.ratio or 1) >= 1, "ratio must be 1 or more. For the smaller or shorter one, name an inverse.")
         require((self.within or 0) < 180, "within must be less than 180 degrees.")
@@ -48,9 +55,10 @@ class RelationConfig:
         )
 
 
-def predicate_records(relations: Mapping[str, RelationConfig]) -> tuple[Predicate, ...]:
-    """One record for each table, followed by one for its inverse if it names one."""
-    records = [record for name, table in relations.items() for record in _records(name, table)]
+def predicate_records(relations: Mapping[str, RelationConfig], sizes: Mapping[str, float]) -> tuple[Predicate, ...]:
+    """One record for each table, followed by one for its inverse if it names one. `sizes` are the world's."""
+    order = tuple(sorted(sizes, key=lambda size: sizes[size]))
+    records = [record for name, table in relations.items() for record in _records(name, table, order)]
     return tuple(
         replace(record, excludes=tuple(other.name for other in records if _exclusive(record.rule, other.rule)))
         for record in records
@@ -63,8 +71,11 @@ def shipped_fronts() -> dict[str, str]:
     return {design: side for side, designs in read_toml(ASSETS / "fronts.toml").items() for design in designs}
 
 
-def _records(name: str, table: RelationConfig) -> list[Predicate]:
+def _records(name: str, table: RelationConfig, sizes: tuple[str, ...]) -> list[Predicate]:
     rule = Rule(kind=table.rule, at_most=table.at_most, at_least=table.at_least, ratio=table.ratio, within=table.within)
+    if table.rule == "size":
+        require(len(sizes) > 1, f"relations.{name}: the rule 'size' needs at least two entries under sizes.")
+        rule = replace(rule, order=sizes)
     if not table.inverse:
         return [_record(name, table.words, rule, inverse=name if table.rule == "distance" else None)]
     return [
@@ -81,7 +92,7 @@ def _record(name: str, words: tuple[str, ...], rule: Rule, inverse: str | None) 
         words=words or (name.replace("_", " "),),
         inverse=inverse,
         mirrored=name,
-        transitive=rule.kind in ("volume", "height"),
+        transitive=rule.kind in ("volume", "height", "size"),
         rule=rule,
     )
 

@@ -11,7 +11,7 @@ from datagen.core.errors import require
 from datagen.core.geometry import size_lead
 from datagen.core.predicates import Rule
 from datagen.core.scene import Relation, SceneObject, as_vector
-from datagen.language.description import Description, Phrase
+from datagen.language.description import Description, Phrase, Statement
 from datagen.language.logic import stacks
 from datagen.worlds.recipe import Recipe
 from datagen.worlds.rejection import Rejected
@@ -36,6 +36,7 @@ class Selection:
     constraints: list[Constraint]
     wanted: list[Relation]  # What --where asks of these objects.
     denied: list[Relation]  # And what it forbids.
+    asked: tuple[Statement, ...] = ()  # All that --where says, with object indices for ends.
 
 
 def select_objects(recipe: Recipe, split: str, rng: np.random.Generator, keep_apart: bool = False) -> Selection:
@@ -43,7 +44,7 @@ def select_objects(recipe: Recipe, split: str, rng: np.random.Generator, keep_ap
     description = _choose_alternative(recipe, split, rng)
     named = description.phrases
     least, most = recipe.world.objects
-    count = int(rng.integers(max(least, len(named)), most + 1))
+    count = int(rng.integers(max(least, len(named), 2 if recipe.output.pairs else 1), most + 1))
     phrases = [*named, *[Phrase()] * (count - len(named))]
     kinds = _draw_kinds(recipe, split, phrases, rng)
     # Shuffled, so that an object's index says nothing about its part in the scene.
@@ -52,14 +53,19 @@ def select_objects(recipe: Recipe, split: str, rng: np.random.Generator, keep_ap
     wanted = [Relation(slots[a], name, slots[b]) for a, name, b in description.relations]
     denied = [Relation(slots[a], name, slots[b]) for a, name, b in description.denied]
     constraints = [_constraint(recipe, each, each in wanted) for each in (*wanted, *denied)]
-    if on_sizes := [each for each in constraints if "extent" in each.rule.needs]:
+    if on_sizes := [each for each in constraints if "position" not in each.rule.needs]:
         objects = _fit_sizes(recipe, split, objects, dict(zip(slots, phrases, strict=True)), on_sizes, rng)
     apart = {frozenset((each.subject, each.object)) for each in constraints if _keeps_apart(each)}
     if keep_apart:
         apart = set(map(frozenset, itertools.combinations({index for pair in apart for index in pair}, 2)))
     below = [(b, a) for a, rule, b, holds in constraints if holds and rule.kind == "upward"]
     groups = _group(recipe, stacks(count, wanted, recipe.world.vocabulary), apart, rng)
-    return Selection(objects, [_from_the_floor_up(group, below, rng) for group in groups], constraints, wanted, denied)
+    ordered = [_from_the_floor_up(group, below, rng) for group in groups]
+    asked = tuple(
+        Statement(slots[a], name, None if b is None else slots[b], negated)
+        for a, name, b, negated in description.statements
+    )
+    return Selection(objects, ordered, constraints, wanted, denied, asked)
 
 
 def draw_object(recipe: Recipe, kind: Phrase, rng: np.random.Generator) -> SceneObject:
@@ -110,10 +116,14 @@ def _draw_kinds(recipe: Recipe, split: str, phrases: list[Phrase], rng: np.rando
     kinds: list[Phrase] = []
     for index, fitting in enumerate(options):
         if world.distinct_colors:
-            taken = {other.color for other in (*kinds, *phrases[index + 1 :])}
+            taken = {other.color for other in (*kinds, *phrases[index + 1 :]) if other.color}
             fitting = [kind for kind in fitting if kind.color not in taken]
         if not fitting:
             raise Rejected("colour taken")
+        if world.distinct_shapes:
+            shapes = {other.shape for other in (*kinds, *phrases[index + 1 :])}
+            if not (fitting := [kind for kind in fitting if kind.shape not in shapes]):
+                raise Rejected("shape taken")
         kinds.append(_pick_kind(fitting, rng))
     return kinds
 
@@ -136,12 +146,12 @@ def _fit_sizes(
             for kind in recipe.kinds[split]
             if phrases[index].fits(kind)
             and (kind.color == drawn.color or not world.distinct_colors)
+            and (kind.shape == drawn.shape or not world.distinct_shapes)
             and (world.is_held_out(kind) or not world.is_held_out(drawn))
         ]
         candidates[index] = [draw_object(recipe, _pick_kind(options, rng), rng) for _ in range(_SIZE_CANDIDATES)]
-    extents = {index: np.array([thing.extent for thing in things]) for index, things in candidates.items()}
     allowed = [
-        (a, (size_lead(rule, extents[a][:, None], extents[b][None], world.rules) > world.rules.margin) == holds, b)
+        (a, (size_lead(rule, candidates[a], candidates[b], world.rules) > world.rules.margin) == holds, b)
         for a, rule, b, holds in constraints
     ]
     remaining = {index: np.ones(_SIZE_CANDIDATES, bool) for index in candidates}

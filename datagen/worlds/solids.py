@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+from scipy.interpolate import CubicSpline
 from scipy.spatial import ConvexHull
 
 Solid = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -52,6 +53,21 @@ def cylinder(radius: float, half_height: float, bevel: float, segments: int) -> 
     corner = np.array([radius - bevel, half_height - bevel])
     profile = np.vstack([(0, -half_height), lower * bevel + corner * (1, -1), upper * bevel + corner, (0, half_height)])
     return _revolve(profile, np.vstack([(0, -1), lower, upper, (0, 1)]), segments)
+
+
+def tube(knots: np.ndarray, segments: int) -> Solid:
+    """A smooth pipe in the plane y = 0, through knots given as rows of x, z and radius. Its ends are open."""
+    spline = CubicSpline(np.arange(len(knots)), knots, bc_type="natural")
+    steps = np.linspace(0, len(knots) - 1, 4 * len(knots))
+    (x, z, radius), (dx, dz, growth) = spline(steps).T, spline(steps, 1).T
+    speed, zeros = np.hypot(dx, dz), np.zeros_like(x)
+    along = np.stack([dx, zeros, dz], 1)[:, None] / speed[:, None, None]
+    circle = _arc(0, 360, segments)[:-1]
+    outward = circle[:, :1] * np.cross((0, 1, 0), along) + circle[:, 1:] * (0, 1, 0)
+    vertices = np.stack([x, zeros, z], 1)[:, None] + radius[:, None, None] * outward
+    normals = (outward - along * (growth / speed)[:, None, None]).reshape(-1, 3)
+    faces = _revolve(np.zeros((len(steps), 2)), np.zeros((len(steps), 2)), segments)[2]
+    return vertices.reshape(-1, 3), normals / np.linalg.norm(normals, axis=1, keepdims=True), faces
 
 
 def wrap(balls: np.ndarray) -> Solid:

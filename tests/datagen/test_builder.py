@@ -109,7 +109,7 @@ def test_a_stalled_worker_is_noticed():
     worker = RenderProcess(Recipe(load_config("clevr")))
     worker._process.send_signal(signal.SIGSTOP)
     with pytest.raises(RenderFailure, match=r"stalled\. Its log is"):
-        worker.call("row", "train", 0, patience=0.2)
+        worker.call("rows", "train", 0, patience=0.2)
     worker.close()
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from support.commands import ENVIRONMENT, finish, refusal, start, wait_until
+from support.commands import ENVIRONMENT, finish, refusal, relc, start, wait_until
+from support.textured_boxes import write_world
 from support.tiny_set import OPTIONS, checksums, first_shard
 
 pytest.importorskip("distributed")
@@ -43,6 +44,19 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_set(cluster, unbroken):
     finish(command)
     assert checksums("set") == unbroken
     assert not [*Path("one").rglob("*.parquet"), *Path("two").rglob("*.parquet")]
+
+
+def test_a_killed_set_with_textures_views_and_twins_resumes_on_a_cluster_to_the_local_set(cluster, blender):
+    options = ("datagen", "--config", write_world("mine"), "--views", 2, "--pairs", "--amodal", "--device", "cpu")
+    options += ("--n", 2, "--val-n", 0, "--test-n", 8)
+    relc(*options, "--out", "local", "--workers", 1)
+    command = start(*options, "--out", "set", "--workers", 1)
+    wait_until(lambda: first_shard() or command.poll() is not None, seconds=1800)
+    command.kill()
+    command.communicate()
+    assert not list(Path("set").glob("test/*.parquet"))
+    relc(*options, "--out", "set", "--scheduler", cluster[0])
+    assert checksums("set") == checksums("local")
 
 
 def test_a_scheduler_that_does_not_answer(monkeypatch):

@@ -45,7 +45,7 @@ def gpu(monkeypatch):
             if method == self.fails_in and self.device != "CPU":
                 raise RenderFailure("It crashed.")
             time.sleep(0.01)
-            return arguments, Counter()
+            return [arguments], Counter()
 
         def close(self, keep_log):
             self.alive.discard(self)
@@ -71,7 +71,7 @@ def test_many_threads_share_few_processes_on_a_gpu_and_the_first_compiles_on_all
     assert gpu.most_alive > 4
 
 
-@pytest.mark.parametrize("step", ["warm_up", "row"])
+@pytest.mark.parametrize("step", ["warm_up", "rows"])
 def test_auto_falls_back_to_the_cpu_with_a_warning_and_cuda_does_not(gpu, step):
     gpu.fails_in = step
     chunks = render("auto", threads=1)

@@ -100,17 +100,24 @@ def import_(kind: str, source: Path, out: Path | None, as_json: bool, **given: A
 
 
 @command.command()
-@click.argument("kind", type=options.choice("captions", "clevr", "coco", "npz"))
+@click.argument("kind", type=options.choice("captions", "clevr", "coco", "npz", "sugarcrepe", "vlmevalkit"))
 @click.argument("data", type=options.PATH)
 @click.option("--out", type=options.PATH, help="A folder, or for npz a file. By default exports/<name>-<format>.")
-@click.option("--split", "splits", type=options.choice(*SPLITS), multiple=True, help="Repeatable. By default all.")
+@click.option(
+    "--split",
+    "splits",
+    type=options.choice(*SPLITS),
+    multiple=True,
+    help="Repeatable. By default all, and for probes test.",
+)
 def export(kind: str, data: Path, out: Path | None, splits: tuple[str, ...]) -> None:
-    """Write a data set in another program's format.
+    """Write a data set in another program's format. sugarcrepe and vlmevalkit get its probes.
 
     \b
     Examples:
       relc data export coco data/clevr --out exports/coco
       relc data export captions data/clevr --split train
+      relc data export vlmevalkit data/clevr --out ~/LMUData
     """
     with watching("Exporting") as progress:
         path = datagen.export_data(kind, data, out, splits, progress=progress)

@@ -20,13 +20,16 @@ from relc.output import listed, watching
 @click.option("--where", metavar="DESCRIPTION", help="Render only scenes in which this holds.")
 @click.option("--depth", is_flag=True, help="Store depth maps too.")
 @click.option("--questions", type=int, default=0, help="Store this many questions about each scene, with answers.")
+@click.option("--views", type=int, default=1, help="Show each scene from this many cameras, in a row for each.")
+@click.option("--pairs", is_flag=True, help="Give each scene a twin, in which the caption's relation is reversed.")
+@click.option("--amodal", is_flag=True, help="Store each object's whole mask too, with its hidden parts.")
 @click.option("--image-format", type=options.choice("png", "webp"), default="png", show_default=True)
 @click.option("--config", metavar="FILE.toml", help="Changes to the world, a world of your own, or clevr-v1.")
 @click.option("--workers", type=int, help="Render processes. By default one for each core.")
 @options.device
 @click.option("--scheduler", metavar="ADDRESS", help="Render on the Dask cluster with this scheduler.")
 def command(**arguments: Any) -> None:
-    """Render scenes of a WORLD: clevr, igibson, blocks or zeroshot.
+    """Render scenes of a WORLD: clevr, igibson, blocks, zeroshot or tabletop.
 
     Repeating the command resumes it, and a larger --n extends the set.
 
@@ -34,6 +37,7 @@ def command(**arguments: Any) -> None:
     Examples:
       relc datagen clevr --n 1000
       relc datagen clevr --n 100 --where "a red cube left of a sphere" --out data/red-left
+      relc datagen tabletop --n 100 --size 224 --pairs --views 2
       relc datagen --config examples/own_world/world.toml
     """
     from datagen.builder import build
@@ -41,6 +45,8 @@ def command(**arguments: Any) -> None:
     with watching("Rendering") as progress:
         data = build(**arguments, progress=progress)
     devices = sorted({device for shard in data.manifest.shards for device in shard.devices})
-    click.echo(f"{data.path} holds {listed(data.manifest.counts)} scenes, rendered on {' and '.join(devices)}.")
+    rows = data.manifest.rows_per_scene
+    scenes = f"{listed(data.manifest.scene_counts)} scenes{f' of {rows} pictures each' if rows > 1 else ''}"
+    click.echo(f"{data.path} holds {scenes}, rendered on {' and '.join(devices)}.")
     if rejected := sum((Counter(shard.rejected) for shard in data.manifest.shards), Counter()):
         click.echo(f"Layouts rejected on the way: {listed(dict(rejected.most_common()))}.")

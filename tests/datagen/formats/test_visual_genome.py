@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 
 import datagen
 from support.commands import relc, relc_json
@@ -63,3 +63,10 @@ def test_real_versions_import(real_data, version):
     usable = sum(report["counts"].values()) + report["skipped"].get("scenes with no relation left", 0)
     assert usable == (2 if version == "v1.4" else 4)
     assert report["skipped"]["scenes without a picture"] == 1
+
+
+def test_boxes_are_those_of_the_upright_picture(source):
+    (exif := Image.Exif())[ExifTags.Base.Orientation] = 6
+    Image.new("RGB", (30, 40)).save("vg/VG_100K_2/7.jpg", exif=exif)
+    (scene,) = datagen.import_data("visual-genome", source)["train"]
+    assert (scene.width, scene.height, scene.objects[1].box) == (40, 30, (25, 0, 40, 10))

@@ -4,6 +4,7 @@ import codecs
 import os
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ import pytest
 
 import datagen
 from datagen import RelcError
-from datagen.workers import mesh_importer
+from datagen.file_reader import FileReader
 from datagen.worlds.catalog import load_config
 from datagen.worlds.inspection import world_warnings
 from datagen.worlds.mesh_files import mesh_digest, read_mesh
@@ -51,8 +52,8 @@ DIALECTS = {
 
 @pytest.fixture(scope="module")
 def importer(blender):
-    with mesh_importer() as importer:
-        yield importer
+    with closing(FileReader()) as reader:
+        yield reader.triangles
 
 
 @pytest.fixture
@@ -116,8 +117,13 @@ def test_a_damaged_file_is_named(read, suffix):
 
 
 def test_a_mesh_that_format_1_read_rightly_stays_as_it_was(importer):
-    for name, digest in {"house.obj": "a71927c3b742", "pawn.glb": "b0d507ec8866"}.items():
-        assert mesh_digest(read_mesh(ROOT / "examples" / "own_world" / name, "y", importer)).startswith(digest)
+    # What format 1 gave: the numbers of vertices and faces, and the sum of the coordinates' sizes. Its digests
+    # differ between processors, so they are compared with trimesh's reading on this one.
+    released = {"house.obj": (38, 18, 71.13), "pawn.glb": (530, 720, 522.854)}
+    for name, expected in released.items():
+        mesh, former = (read_mesh(ROOT / "examples" / "own_world" / name, "y", each) for each in (importer, None))
+        assert (len(mesh.vertices), len(mesh.faces), abs(mesh.vertices).sum()) == pytest.approx(expected, abs=0.01)
+        assert mesh_digest(mesh) == mesh_digest(former)
 
 
 def test_a_set_that_began_with_a_wrong_reading_keeps_it(read):

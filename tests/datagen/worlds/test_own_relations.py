@@ -202,3 +202,13 @@ def test_verify_passes_over_a_predicate_without_a_rule(toy):
         writer.finish()
     assert Manifest.read(Path("set")).vocabulary.predicate("likes").rule is None
     assert not [fault for fault in find_faults(Path("set")) if "relation" in fault]
+
+
+def test_the_rule_size_compares_size_words_and_not_boxes():
+    config = load_config(None, "clevr-full")
+    cube = replace(thing(0, 0, extent=(0.49,) * 3), size="large")
+    ball = replace(thing(0, 3, extent=(0.5,) * 3), size="small")
+    assert (between(cube, ball, config), between(ball, cube, config)) == ({"larger"}, {"smaller"})
+    assert between(cube, replace(ball, size="large", extent=(0.7,) * 3), config) == set()
+    with pytest.raises(RelcError, match="needs at least two entries under sizes"):
+        world("igibson", "relations.larger = { rule = 'size' }")

@@ -1,0 +1,1 @@
+"""Renders given layouts: a model's, or ones that someone typed."""

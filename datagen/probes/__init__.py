@@ -1,0 +1,1 @@
+"""Probes: true and false captions, and questions, that only the picture can decide."""
