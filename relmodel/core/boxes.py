@@ -37,7 +37,8 @@ def intersections(one: Tensor, other: Tensor) -> Tensor:
     return torch.where((sizes(shared) > 0).all(-1, keepdim=True), shared, 0)
 
 
-def _ious(one: Tensor, other: Tensor) -> Tensor:
+def ious(one: Tensor, other: Tensor) -> Tensor:
+    """The intersection over union (IoU) of boxes that broadcast against each other."""
     shared = areas(intersections(one, other))
     return shared / (areas(one) + areas(other) - shared).clamp(min=1e-9)
 
@@ -76,7 +77,7 @@ def overlap_statistics(boxes: Tensor, pairs: Tensor) -> Tensor:
     its own area.
     """
     one, other = boxes[:, :, None], boxes[:, None]
-    shared, overlaps = areas(intersections(one, other)) * pairs, _ious(one, other) * pairs
+    shared, overlaps = areas(intersections(one, other)) * pairs, ious(one, other) * pairs
     touched = (shared > 0).sum(-1)
     totals = torch.stack([shared.sum(-1), overlaps.sum(-1)], -1)
     return torch.cat(

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from datagen.core.machine import DEVICES
+from relmodel.core.familiarity import warning_once
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -27,12 +28,13 @@ def plain_arguments(function: Callable[P, T]) -> Callable[P, T]:
 def public_call(function: Callable[P, T]) -> Callable[P, T]:
     """`plain_arguments`, and it leaves the caller's `inference_mode`, `no_grad` and `autocast` for the call.
 
-    Sampling takes the gradient of an energy, and each model chooses its own precision.
+    Sampling takes the gradient of an energy, and each model chooses its own precision. However many unfamiliar
+    pictures the call reads, it warns once.
     """
 
     @functools.wraps(function)
     def in_default_modes(*args: P.args, **kwargs: P.kwargs) -> T:
-        with torch.inference_mode(False), torch.enable_grad(), ExitStack() as stack:
+        with warning_once(), torch.inference_mode(False), torch.enable_grad(), ExitStack() as stack:
             for device in DEVICES:
                 if device != "auto" and torch.is_autocast_enabled(device):
                     stack.enter_context(torch.autocast(device, enabled=False))

@@ -1,7 +1,7 @@
 """What an evaluation asks of a judge."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
@@ -28,6 +28,20 @@ class Detections:
     objects: tuple[SceneObject, ...]
     relations: tuple[Relation, ...]
     predicates: frozenset[str]  # Those whose relations were derived. Of the others, nothing is known.
+    # A `position` by the camera that was estimated for this picture, from an object's `center` and that of the lowest
+    # object of its stack. None if the camera is known.
+    locate: Callable[[Vector, Vector], Vector] | None = field(default=None, compare=False, repr=False)
+
+    def relocated(self, objects: Sequence[SceneObject], stacks: Sequence[Sequence[int]]) -> list[SceneObject]:
+        """The objects where the detector would put their centres, so that a wrong camera does not look like a move."""
+        moved = list(objects)
+        for stack in stacks:
+            centers = {index: center for index in stack if (center := objects[index].center)}
+            if self.locate and centers:
+                base = min(centers.values(), key=lambda center: center[2])
+                for index, center in centers.items():
+                    moved[index] = replace(objects[index], position=self.locate(center, base))
+        return moved
 
     def satisfies(self, description: Description) -> bool:
         unknown = stated_predicates(description) - self.predicates
@@ -58,6 +72,6 @@ def stated_predicates(description: Description) -> set[str]:
 
 
 def derivable_predicates(vocabulary: Vocabulary, extents: Extents | None) -> frozenset[str]:
-    """Those whose rule needs only what a detector knows: positions, and extents if they are given."""
-    known = {"position", "extent"} if extents else {"position"}
+    """Those whose rule needs only what a detector knows: positions, sizes, and extents if they are given."""
+    known = {"position", "size", "extent"} if extents else {"position", "size"}
     return frozenset(each.name for each in vocabulary.records if each.rule and set(each.rule.needs) <= known)

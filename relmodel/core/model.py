@@ -1,10 +1,12 @@
 """The interface that every model offers, and that `evaluate` asks for."""
 
+import functools
 import inspect
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -16,10 +18,21 @@ from datagen.core.progress import Progress, unwatched
 from datagen.core.scene import Relation, SceneObject
 from datagen.core.vocabulary import Vocabulary
 from relmodel.core.calls import public_call
+from relmodel.core.edits import Changes, Removals
+from relmodel.core.familiarity import PictureCheck, note_pictures, unchecked
 from relmodel.core.run_folder import LoadedRun
 
 Picture = np.ndarray | Image.Image | str | os.PathLike
 """A uint8 array (height, width, 3), a Pillow image or a file."""
+
+# The methods whose first argument is a user's picture or pictures, with the ability that each belongs to.
+_READERS = {
+    "edit": "edit",
+    **dict.fromkeys(("energy", "retrieve", "explain"), "retrieve"),
+    **dict.fromkeys(("parse", "draw_graph"), "parse"),
+    **dict.fromkeys(("ask", "draw_answer"), "ask"),
+    **dict.fromkeys(("read", "passes"), "judge"),
+}
 
 
 class Match(NamedTuple):
@@ -42,8 +55,20 @@ class Model:
         """Pictures as uint8 (n, height, width, 3). Picture i comes from the seed `seed + i`."""
         raise RelcError("This model cannot generate pictures.")
 
-    def edit(self, image: Picture, description: str, seed: int = 0, *, progress: Progress = unwatched) -> np.ndarray:
-        """The picture, at its own size, changed so that the description holds."""
+    def edit(
+        self,
+        image: Picture,
+        description: str | None = None,
+        seed: int = 0,
+        *,
+        remove: Removals = (),
+        change: Changes = (),
+        progress: Progress = unwatched,
+    ) -> np.ndarray:
+        """The picture, at its own size, with some objects removed or changed, and so that the description holds.
+
+        A model that edits by a description alone may leave out `remove` and `change`.
+        """
         raise RelcError("This model cannot edit pictures.")
 
     def energy(self, images: Picture | Sequence[Picture], description: str) -> np.ndarray:
@@ -68,12 +93,13 @@ class TrainedModel(Model):
 
     network: nn.Module
     loaded_run: LoadedRun  # `load` sets it.
+    picture_check: PictureCheck | None  # And this.
 
     def __init_subclass__(cls) -> None:
-        """Every public method of every model becomes a `public_call`."""
+        """Every public method of every model becomes a `public_call`, and checks the pictures that it reads."""
         for name, member in list(vars(cls).items()):
             if inspect.isfunction(member) and not name.startswith("_"):
-                setattr(cls, name, public_call(member))
+                setattr(cls, name, public_call(_checking_pictures(member, _READERS.get(name))))
 
     def explain(self, image: Picture, description: str) -> np.ndarray:
         """A drawing of each statement's energy, and of the places in the picture that carry it."""
@@ -90,6 +116,22 @@ class TrainedModel(Model):
     def draw_detections(self, pictures: Sequence[np.ndarray]) -> np.ndarray | None:
         """One uint8 picture of the objects that it finds in these, or None. Training shows it under the samples."""
         return None
+
+
+def _checking_pictures(method: Callable[..., Any], ability: str | None) -> Callable[..., Any]:
+    """Only the outermost call of a model checks, so that what it does with its own samples gives no warning."""
+
+    @functools.wraps(method)
+    def checking(model: TrainedModel, /, *args: Any, **kwargs: Any) -> Any:
+        check = getattr(model, "picture_check", None)
+        with unchecked() as is_outermost:
+            if is_outermost and ability and check and ability in check.abilities:
+                images = args[0] if args else kwargs.get(list(inspect.signature(method).parameters)[1], [])
+                with suppress(RelcError, TypeError):  # What is no `Picture` is for the method to take or refuse.
+                    note_pictures(check, each_picture(images), ability)
+            return method(model, *args, **kwargs)
+
+    return checking
 
 
 def ranked(descriptions: Sequence[str], energies: Sequence[float]) -> list[Match]:

@@ -54,6 +54,7 @@ class RunConfig:
     seed: int
     settings: dict[str, Any]
     changed: tuple[str, ...] = ()  # The settings that the command set, and not the preset, as dotted keys.
+    init: str | None = None  # The run whose weights it started from.
     vocabulary: Vocabulary
     data: DataCard
     versions: dict[str, str] = field(default_factory=dict)

@@ -1,6 +1,7 @@
 """What our generating models have in common: a picture follows from a description and a seed."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -10,9 +11,14 @@ from datagen.language.description import Description
 from datagen.language.logic import require_possible
 from datagen.language.parser import parse
 from relmodel.core.model import Picture, TrainedModel
+from relmodel.core.pins import Pins
 from relmodel.core.randomness import MAX_SEED, mixed_seed
 
 MAX_PICTURES, MAX_TRIES = 10_000, 256
+
+
+def pictures_per_batch(device_type: str) -> int:
+    return 128 if device_type == "cuda" else 16
 
 
 class Sampler(TrainedModel):
@@ -27,13 +33,41 @@ class Sampler(TrainedModel):
             require_possible(meaning)
         return meaning
 
+    def require_drawable(self, description: str) -> None:
+        """Refuses, without drawing, what `sample` would refuse."""
+        self._possible(description)
+
+    def pinned(self, pins: Pins) -> "Sampler":
+        """This model, holding the centres of some objects at x, y of its pictures: {"the red cube": (0.2, 0.6)}."""
+        raise RelcError("Only the grounded model can pin objects. Drop --pin, or use a run of that model.")
+
     def sample(self, description: str, seeds: Sequence[int], progress: Progress = unwatched) -> np.ndarray:
         """A picture for each seed, as uint8 (seeds, height, width, 3)."""
         raise NotImplementedError
 
+    def sample_each(
+        self, descriptions: Sequence[str], seeds: Sequence[int], progress: Progress = unwatched
+    ) -> np.ndarray:
+        """As `sample`, with a description for each seed. A model that can do that in one batch overrides it."""
+        pictures: list[np.ndarray] = []
+        for description, seed in zip(descriptions, seeds, strict=True):
+            progress(len(pictures), len(seeds))
+            pictures.append(self.sample(description, [seed])[0])
+        return np.stack(pictures)
+
+    def sample_with_layouts(
+        self, description: str, seeds: Sequence[int], progress: Progress = unwatched
+    ) -> tuple[np.ndarray, list[dict[str, Any]]]:
+        """The pictures of `sample`, and the layout of each as a line of a layouts file."""
+        raise RelcError("Only the grounded model plans layouts. Drop --layouts, or use a run of that model.")
+
     def check(self, image: Picture, description: str) -> list[str] | None:
         """The statements that fail in the picture, by the model's own perception; or None if it has none."""
         return None
+
+    def check_each(self, images: Sequence[Picture], description: str) -> list[list[str] | None]:
+        """`check` for each picture."""
+        return [self.check(image, description) for image in images]
 
     def film(self, description: str, seeds: Sequence[int]) -> list[np.ndarray]:
         """The stages of `sample`, each of its shape. The last is its result."""

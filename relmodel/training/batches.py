@@ -30,6 +30,7 @@ class Batch:
     pictures: Sequence[np.ndarray]  # Each is uint8 (size, size, 3).
     scenes: list[Labels]
     masks: Tensor | None = None  # (batch, size, size): 0 is background and i + 1 is object i
+    files: Sequence[bytes] = ()  # Without an image size, the pictures as they are stored, in the place of `pictures`.
 
     def images(self, device: torch.device, rows: slice = slice(None)) -> Tensor:
         """Floats (batch, 3, size, size) in [0, 1]."""
@@ -39,8 +40,8 @@ class Batch:
 class _LazyScene:
     """A row whose picture and mask are decoded on first use, since a rank uses only some of a shard."""
 
-    def __init__(self, row: Row, size: tuple[int, int], with_mask: bool) -> None:
-        self.labels, self._size = row.labels, size
+    def __init__(self, row: Row, size: tuple[int, int] | None, with_mask: bool) -> None:
+        self.labels, self._size, self.file = row.labels, size or (0, 0), b"" if size else row.image
         self._stored = {"image": row.image, "mask": (with_mask and row.mask) or b""}
 
     @functools.cached_property
@@ -73,7 +74,7 @@ class Batches:
     def __init__(
         self,
         split: Split | Corpus,
-        image_size: int | tuple[int, int],
+        image_size: int | tuple[int, int] | None,
         seed: int,
         masks: bool = False,
         device: torch.device = _HOST,
@@ -86,8 +87,14 @@ class Batches:
         self._epoch = functools.lru_cache(2)(self._plan_epoch)
         self._window = functools.lru_cache(2)(self._plan_window)
 
+    @property
+    def scenes_per_epoch(self) -> int:
+        return len(self._split)
+
     def take(self, first: int, count: int) -> Batch:
         scenes = list(map(self._scene, range(first, first + count)))
+        if self._size is None:
+            return Batch([], [each.labels for each in scenes], files=[each.file for each in scenes])
         masks = [each.mask for each in scenes if each.mask is not None]
         stacked = torch.from_numpy(np.stack(masks)) if len(masks) == count else None
         return Batch([each.picture for each in scenes], [each.labels for each in scenes], stacked)
@@ -102,6 +109,12 @@ class Batches:
 
     def labels(self, first: int, count: int) -> list[Labels]:
         return [self._scene(position).labels for position in range(first, first + count)]
+
+    def of_first_set(self) -> "Batches":
+        """The scenes of the first data set alone."""
+        if not isinstance(self._split, Corpus) or len(self._split.sets) == 1:
+            return self
+        return Batches(self._split.sets[0].split(self._split.split), self._size, self._seed, self._masks)
 
     def all_labels(self) -> Iterator[Labels]:
         """The labels of every scene, once each and unshuffled."""

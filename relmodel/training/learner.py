@@ -17,6 +17,7 @@ class Learner(nn.Module):
     ranks: Ranks = ALONE  # It averages its gradients over them.
     reads_masks = False  # If so, a batch has the objects' masks.
     draws_by_row = False  # If so, all ranks get the same seed, and each takes its own rows of every draw.
+    is_warm_started = False  # If so, `network` holds another run's weights when `prepare` is called.
 
     def prepare(self, batches: Batches) -> None:
         """Looks at the data before the first step."""

@@ -15,6 +15,7 @@ from datagen.core.pictures import resize
 from datagen.core.progress import Progress, unwatched
 from datagen.core.vocabulary import Vocabulary
 from datagen.language.description import Description
+from relmodel.core.edits import Changes, Removals, plain_description
 from relmodel.core.model import Match, Picture, ranked, require_candidates, some_pictures, to_pixels
 from relmodel.core.randomness import MAX_SEED, PerSampleGenerator, RandomGenerator
 from relmodel.core.sampler import Sampler
@@ -62,14 +63,24 @@ class PixelEnergyModel(Sampler):
             pictures += [resize(picture, self._picture_size) for picture in to_picture(images)]
         return np.stack(pictures)
 
-    def edit(self, image: Picture, description: str, seed: int = 0, *, progress: Progress = unwatched) -> np.ndarray:
+    def edit(
+        self,
+        image: Picture,
+        description: str | None = None,
+        seed: int = 0,
+        *,
+        remove: Removals = (),
+        change: Changes = (),
+        progress: Progress = unwatched,
+    ) -> np.ndarray:
+        description = plain_description(description, remove, change)
         require_range("--seed", seed, 0, MAX_SEED)
         pixels, terms = to_pixels(image), self._possible_terms(description)
         before, rng = self._to_images([pixels]), PerSampleGenerator([seed], self._device)
         after = self._edited(terms, before, rng, _ticker(progress, self._editing_steps))
         # Only the change is rescaled, so the picture keeps detail that the network is too small to see.
-        change = functional.interpolate((after - before).cpu(), pixels.shape[:2], mode="bicubic")[0]
-        return to_picture(torch.from_numpy(pixels).permute(2, 0, 1) / 255 + change)
+        difference = functional.interpolate((after - before).cpu(), pixels.shape[:2], mode="bicubic")[0]
+        return to_picture(torch.from_numpy(pixels).permute(2, 0, 1) / 255 + difference)
 
     def energy(self, images: Picture | Sequence[Picture], description: str) -> np.ndarray:
         terms = self.network.encoder.terms(self.read(description))

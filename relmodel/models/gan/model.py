@@ -12,6 +12,7 @@ from datagen.core.pictures import resize
 from datagen.core.progress import Progress, unwatched
 from datagen.core.vocabulary import Vocabulary
 from datagen.language.description import Description
+from relmodel.core.edits import Changes, Removals, plain_description
 from relmodel.core.model import Picture, to_pixels
 from relmodel.core.randomness import MAX_SEED, PerSampleGenerator
 from relmodel.core.sampler import Sampler
@@ -43,8 +44,18 @@ class GanModel(Sampler):
             pictures += [resize(picture, self._picture_size) for picture in to_picture(images)]
         return np.stack(pictures)
 
-    def edit(self, image: Picture, description: str, seed: int = 0, *, progress: Progress = unwatched) -> np.ndarray:
+    def edit(
+        self,
+        image: Picture,
+        description: str | None = None,
+        seed: int = 0,
+        *,
+        remove: Removals = (),
+        change: Changes = (),
+        progress: Progress = unwatched,
+    ) -> np.ndarray:
         """Finds the latent code and the condition that draw the picture best, and keeps the code."""
+        description = plain_description(description, remove, change)
         require_range("--seed", seed, 0, MAX_SEED)
         pixels, meaning, (codes, noises) = to_pixels(image), self._possible(description), self._latents([seed])
         wanted = self.network.scaled(to_images([resize(pixels, (self._settings.image_size,) * 2)], self._device))
