@@ -58,10 +58,7 @@ class Augmentation:
     def _blurred_or_sharpened(self, images: Tensor, rng: RandomGenerator) -> Tensor:
         """Half are blurred. The others are sharpened, since a picture scaled down is crisper than a small render."""
         sigmas = self.blur * rng.uniform((len(images), 1, 1, 1)) + 0.01
-        pixels = torch.arange(images.shape[-1], device=images.device)
-        gaps = (pixels[:, None] - pixels).abs()
-        weights = (-0.5 * (gaps / sigmas) ** 2).masked_fill(gaps > _BLUR_RADIUS, -torch.inf).clamp(min=-30).softmax(-1)
-        blurred = weights @ images @ weights.mT
+        blurred = gaussian_blur(images, sigmas, _BLUR_RADIUS)
         amounts = 2 * rng.uniform(sigmas.shape) - 1
         return torch.lerp(images, blurred, torch.where(amounts > 0, 1, amounts))
 
@@ -70,6 +67,14 @@ class Augmentation:
         tint = 1 + self.jitter / 3 * (2 * rng.uniform((len(images), 3, 1, 1)) - 1)
         images = torch.lerp(images.mean(1, keepdim=True), images, saturation)
         return torch.lerp(images.mean((1, 2, 3), keepdim=True), images, contrast) * (brightness * tint)
+
+
+def gaussian_blur(images: Tensor, sigmas: Tensor, radius: int) -> Tensor:
+    """Square images (batch, 3, size, size), each blurred by its own sigma (batch, 1, 1, 1)."""
+    pixels = torch.arange(images.shape[-1], device=images.device)
+    gaps = (pixels[:, None] - pixels).abs()
+    weights = (-0.5 * (gaps / sigmas) ** 2).masked_fill(gaps > radius, -torch.inf).clamp(min=-30).softmax(-1)
+    return weights @ images @ weights.mT
 
 
 def _blank_pictures(shape: tuple[int, ...], rng: RandomGenerator) -> Tensor:

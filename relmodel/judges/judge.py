@@ -1,5 +1,6 @@
 """The base class of the two trained judges."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -24,8 +25,14 @@ class Judge(TrainedModel):
         self.network, self.vocabulary = network.to(device).eval().requires_grad_(False), vocabulary
         self._image_size, self._device = settings.image_size, device
 
+    def _reading_size(self, picture: np.ndarray) -> tuple[int, int]:
+        """The width and height at which the network gets the picture."""
+        return self._image_size, self._image_size
+
     def _batches(self, pictures: Sequence[np.ndarray]) -> Iterator[tuple[slice, Tensor]]:
-        """Each batch's slice of `pictures`, and its images (batch, 3, size, size)."""
-        for first in range(0, len(pictures), _BATCH_SIZE):
-            part = slice(first, first + _BATCH_SIZE)
-            yield part, to_images([resize(pixels, (self._image_size,) * 2) for pixels in pictures[part]], self._device)
+        """Each batch's slice of `pictures`, and its images (batch, 3, height, width)."""
+        first = 0
+        for size, alike in itertools.groupby(pictures, self._reading_size):
+            while batch := [resize(pixels, size) for pixels in itertools.islice(alike, _BATCH_SIZE)]:
+                yield slice(first, first + len(batch)), to_images(batch, self._device)
+                first += len(batch)

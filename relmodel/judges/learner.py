@@ -35,11 +35,14 @@ class JudgeLearner(Learner):
         """Scalar losses by name, which are summed."""
         raise NotImplementedError
 
-    def learn(self, batch: Batch, seed: int) -> dict[str, float]:
+    def _augmented_losses(self, batch: Batch, seed: int) -> dict[str, Tensor]:
         rng = RandomGenerator(seed, self._device)
         augmented = self._settings.distortion(batch.images(self._device), rng, self.may_mirror)
         with fast_precision(self._device):
-            losses = self.losses(augmented, batch.scenes, random.Random(seed))
+            return self.losses(augmented, batch.scenes, random.Random(seed))
+
+    def learn(self, batch: Batch, seed: int) -> dict[str, float]:
+        losses = self._augmented_losses(batch, seed)
         loss = torch.stack(list(losses.values())).sum()
 
         (optimizer,) = self.optimizers

@@ -5,6 +5,7 @@ from typing import Literal
 
 from datagen.core.errors import require, require_range
 from relmodel.judges.augmentation import Augmentation
+from relmodel.judges.crops import Cropping
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +28,14 @@ class JudgeSettings:
         require_range("weight_decay", self.weight_decay, 0, 1)
         require_range("average_decay", self.average_decay, 0, 0.999999)
         require(self.learning_rate > 0, "learning_rate must be above 0.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class DetectorSettings(JudgeSettings):
+    # If so, it estimates each picture's camera, and reads pictures of any shape. `image_size` is then only the size
+    # at which training pictures are held for cropping. Otherwise it learns the data's camera and shape.
+    any_camera: bool = False
+    cropping: Cropping = Cropping()  # Only with `any_camera`.
 
 
 @dataclass(frozen=True, kw_only=True)
