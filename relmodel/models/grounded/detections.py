@@ -1,36 +1,28 @@
 """The objects that perception finds in one picture, and the energy of statements about them."""
 
 import math
-from collections import Counter
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from datagen.language.description import Description, Phrase
+from datagen.language.description import Phrase
+from relmodel.core.grounding import Hypotheses
 from relmodel.models.grounded.energies import SIGMA_SCORING
 from relmodel.models.grounded.layouts import VIEW_WIDTH, Layouts
 from relmodel.models.grounded.network import GroundedNetwork
 from relmodel.models.grounded.perception import TURN_BINS, CellOutputs
+from relmodel.models.grounded.spaces import PositionSpace
+from relmodel.models.grounded.support import stacked_places
 
 LEAST_PRESENCE = 0.4  # From this probability on, a hypothesis counts as an object.
-_HYPOTHESES, _BEAM = 24, 64
-_IMPOSSIBLE = 1e3  # The energy of giving one hypothesis to two phrases.
+_HYPOTHESES = 24
 _MOST_PRESENCE = 0.999
 
 
-class Grounding(NamedTuple):
-    """Which objects of a picture a description is about."""
-
-    description: Description  # One alternative.
-    assigned: list[int]  # The hypothesis of each phrase.
-    energies: list[float]  # Of each statement.
-
-
 @dataclass(frozen=True)
-class Detections:
+class Detections(Hypotheses):
     """Hypotheses, the likeliest first. Cells that point at the same centre are one, so no object pairs with itself."""
 
     network: GroundedNetwork
@@ -42,8 +34,10 @@ class Detections:
     _relation_energies: dict[tuple[str, bool], np.ndarray] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, network: GroundedNetwork, image: Tensor) -> "Detections":
-        """`image` is (1, 3, side, side), at the painter's size."""
+    def of(cls, network: GroundedNetwork, image: Tensor, widening: float = 1.0) -> "Detections":
+        """`image` is (1, 3, side, side), at the painter's size. Before it was stretched to that, its width over its
+        height was `widening` times that of the training pictures.
+        """
         perception, space = network.perception, network.space
         presence, features = perception(perception.resized(image))
         totals, merged = perception.hypotheses(presence, features, _HYPOTHESES)
@@ -62,10 +56,18 @@ class Detections:
         )[None]
         if network.encoder:
             layout = network.encoder(image, layout, space)
+        places = layout.places[0]
+        if perception.reads_any_camera and isinstance(space, PositionSpace):
+            is_object = totals > LEAST_PRESENCE
+            places = stacked_places(places, layout, is_object)
+            layout = replace(layout, places=places[None])
+            if widening != 1:
+                widened = 0.5 + (merged.centers - 0.5) * totals.new_tensor([widening, 1])
+                places = stacked_places(space.locate(widened, merged.rest), layout, is_object)
         everyone = torch.arange(count, device=totals.device)
         pairs = torch.cartesian_prod(everyone, everyone).T
         sigma = totals.new_full((pairs.shape[1], 1), 2 * SIGMA_SCORING)
-        logits = network.relations(network.relations.looks(layout), space.standard(layout.places[0]), pairs, sigma)
+        logits = network.relations(network.relations.looks(layout), space.standard(places), pairs, sigma)
         log_presence, logits = totals.clamp(max=_MOST_PRESENCE).log(), logits.unflatten(0, (count, -1))
         return cls(network, layout, _precise(log_presence), list(map(_precise, log_words)), _precise(logits))
 
@@ -87,46 +89,6 @@ class Detections:
             logits = self.logits[..., self.network.predicates[predicate]]
             self._relation_energies[predicate, negated] = np.logaddexp(0, logits if negated else -logits)
         return self._relation_energies[predicate, negated]
-
-    def energy(self, description: Description) -> float:
-        """For "or", it is -log of the sum of exp(-energy) over the alternatives."""
-        return float(-np.logaddexp.reduce([-self._search(each)[0] for each in description.alternatives]))
-
-    def ground(self, description: Description) -> Grounding:
-        """The alternative of the lowest energy, under its likeliest assignment."""
-        _, assigned, chosen = min(
-            ((*self._search(each), each) for each in description.alternatives), key=lambda x: x[0]
-        )
-        energies = []
-        for a, predicate, b, negated in chosen.statements:
-            energy = -self.fits(chosen.phrases[a])[assigned[a]]
-            if predicate and b is not None:
-                energy -= self.fits(chosen.phrases[b])[assigned[b]]
-                energy += self.relation_energies(predicate, negated)[assigned[a], assigned[b]]
-            energies.append(float(energy))
-        return Grounding(chosen, assigned, energies)
-
-    def _search(self, description: Description) -> tuple[float, list[int]]:
-        """The energy of a description without a choice, and the likeliest hypothesis for each phrase.
-
-        The energy is -log of the sum, over assignments of different hypotheses to the phrases, of the product over
-        statements of p_subject(i) * exp(-relation energy(i, j)) * p_object(j). Where each phrase fits one object, that
-        is the sum of the statements' energies. Beam search finds the assignments that carry the sum.
-        """
-        statements = list(dict.fromkeys(description.statements))
-        mentions = Counter(end for a, _, b, _ in statements for end in (a, b))
-        scores, assigned = np.zeros(1), np.zeros((1, 0), int)
-        for index, phrase in enumerate(description.phrases):
-            grown = scores[:, None] + mentions[index] * self.fits(phrase)
-            grown[np.arange(len(grown))[:, None], assigned] -= _IMPOSSIBLE
-            for a, predicate, b, negated in statements:
-                if predicate and b is not None and max(a, b) == index:
-                    table = self.relation_energies(predicate, negated)
-                    grown -= table[assigned[:, a]] if b == index else table.T[assigned[:, b]]
-            kept = np.argpartition(-grown, min(_BEAM, grown.size) - 1, axis=None)[:_BEAM]
-            rows, columns = np.divmod(kept, grown.shape[1])
-            scores, assigned = grown[rows, columns], np.column_stack([assigned[rows], columns])
-        return float(-grown.max() - np.log(np.exp(grown - grown.max()).sum())), assigned[scores.argmax()].tolist()
 
 
 def _precise(values: Tensor) -> np.ndarray:

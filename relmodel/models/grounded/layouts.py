@@ -1,9 +1,10 @@
 """Scenes as tensors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from datagen.core.vocabulary import ATTRIBUTES, Vocabulary
@@ -30,6 +31,12 @@ class Layouts:
     projections: Tensor  # (scenes, 3, 4): from a position to the picture
     centers: Tensor | None = None  # (scenes, objects, 2): where the data says that the picture shows them
     latents: Tensor | None = None  # (scenes, objects, width): in a model from captions, what its words leave open
+
+    @classmethod
+    def concatenated(cls, parts: Sequence["Layouts"]) -> "Layouts":
+        """The scenes of all parts, which have as many objects."""
+        names = [name for name, tensor in vars(parts[0]).items() if tensor is not None]
+        return cls(**{name: torch.cat([getattr(part, name) for part in parts]) for name in names})
 
     def __len__(self) -> int:
         return len(self.present)

@@ -1,10 +1,12 @@
 """Generating, editing and retrieving with a trained network."""
 
+import copy
+import logging
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor
 
 from datagen.core.errors import require, require_range
@@ -14,21 +16,25 @@ from datagen.core.vocabulary import Vocabulary
 from datagen.language.description import Description
 from datagen.language.logic import possible_alternatives
 from datagen.language.parser import parse
+from relmodel.core.edits import Changes, Removals, read_object_edits, require_request
 from relmodel.core.model import Match, Picture, ranked, require_candidates, some_pictures, to_pixels
+from relmodel.core.pins import Pin, PinnedAlternative, Pins, pin_alternatives, read_pins
 from relmodel.core.randomness import MAX_SEED, PerSampleGenerator, mixed_seed
-from relmodel.core.sampler import Sampler
+from relmodel.core.sampler import Sampler, pictures_per_batch
 from relmodel.models.grounded.detections import Detections
-from relmodel.models.grounded.editing import plan_edit
+from relmodel.models.grounded.editing.editor import Editor
 from relmodel.models.grounded.explanation import draw_grounding, draw_objects
-from relmodel.models.grounded.inpainting import inpaint
+from relmodel.models.grounded.export import export_layouts
 from relmodel.models.grounded.layouts import Layouts
+from relmodel.models.grounded.lowering import lowered
 from relmodel.models.grounded.network import GroundedNetwork
-from relmodel.models.grounded.planner import Planner
+from relmodel.models.grounded.search import search_layouts
 from relmodel.models.grounded.settings import GroundedSettings
+from relmodel.models.grounded.sketch import Sketch
 from relmodel.training.batches import to_images, to_picture
 
-_PICTURES_PER_PASS, _PICTURES_PER_GPU_PASS = 16, 128
-_HOLDING_ENERGY, _FAILING_ENERGY = 0.5, 1.2  # Of one statement. Its probability is then above 0.6, or below 0.3.
+_FAILING_ENERGY = 1.2  # Of one statement. Its probability is then below 0.3.
+_log = logging.getLogger("relc")
 
 
 class GroundedModel(Sampler):
@@ -41,10 +47,24 @@ class GroundedModel(Sampler):
         self.vocabulary = vocabulary
         self.network = GroundedNetwork(settings, vocabulary).to(device).eval().requires_grad_(False)
         self._settings, self._picture_size, self._device = settings, picture_size, device
+        self._pins: tuple[Pin, ...] = ()
 
     def read(self, text: str) -> Description:
         reader = self.network.reader
         return parse(reader.in_known_words(text) if reader else text, self.vocabulary)
+
+    def pinned(self, pins: Pins) -> "GroundedModel":
+        model = copy.copy(self)
+        model._pins = read_pins(pins)
+        return model
+
+    def require_drawable(self, description: str) -> None:
+        phrases = (phrase for each in self._pinned_alternatives(description) for phrase in each.description.phrases)
+        for pair, attribute, seen in filter(None, map(self.network.prior.unseen_combination, dict.fromkeys(phrases))):
+            others = (
+                f" The {attribute} of a {pair._replace(**{attribute: None})} was {' or '.join(seen)}." if seen else ""
+            )
+            _log.warning("This model has never seen a %s, and may draw it wrongly.%s", pair, others)
 
     def sample(self, description: str, seeds: Sequence[int], progress: Progress = unwatched) -> np.ndarray:
         return self.sample_each([description] * len(seeds), seeds, progress)
@@ -52,37 +72,62 @@ class GroundedModel(Sampler):
     def sample_each(
         self, descriptions: Sequence[str], seeds: Sequence[int], progress: Progress = unwatched
     ) -> np.ndarray:
-        """As `sample`, with a description for each seed. Batches cost far less than single pictures."""
         pictures: dict[int, np.ndarray] = {}
         for chosen, rows, rng in self._passes(descriptions, seeds):
             progress(len(pictures), len(seeds))
-            *_, images = self._paint(self._plans(chosen, rng)[-1], rng)
-            pictures |= zip(rows, self._pictures(images), strict=True)
+            plan = self._plans(chosen, rng)[-1]
+            pictures |= zip(rows, self._painted(self._sketch(plan), rng), strict=True)
         return np.stack([pictures[row] for row in range(len(seeds))])
+
+    def sample_with_layouts(
+        self, description: str, seeds: Sequence[int], progress: Progress = unwatched
+    ) -> tuple[np.ndarray, list[dict[str, Any]]]:
+        pictures: dict[int, np.ndarray] = {}
+        scenes: dict[int, dict[str, Any]] = {}
+        for chosen, rows, rng in self._passes([description] * len(seeds), seeds):
+            progress(len(pictures), len(seeds))
+            plan = self._plans(chosen, rng)[-1]
+            sketch = self._sketch(plan)
+            pictures |= zip(rows, self._painted(sketch, rng), strict=True)
+            exported = export_layouts(plan, sketch, chosen, self.network.prior, self.vocabulary)
+            scenes |= zip(rows, exported, strict=True)
+        layouts = [{"description": description, **scenes[row], **self._origin()} for row in range(len(seeds))]
+        return np.stack([pictures[row] for row in range(len(seeds))]), layouts
 
     def film(self, description: str, seeds: Sequence[int]) -> list[np.ndarray]:
         films: dict[int, np.ndarray] = {}
         for chosen, rows, rng in self._passes([description] * len(seeds), seeds):
             plans = self._plans(chosen, rng)
-            sketches = [self.network.painter.sketcher(plan, self.network.space).image for plan in plans]
-            frames = [self._pictures(images) for images in (*sketches, *self._paint(plans[-1], rng))]
+            sketches = [self._sketch(plan).image for plan in plans]
+            paintings = self.network.painter.trajectory(self._sketch(plans[-1]), rng)
+            frames = [self._pictures(images) for images in (*sketches, *paintings)]
             films |= zip(rows, np.stack(frames, 1), strict=True)
         return list(np.stack([films[row] for row in range(len(seeds))], 1))
 
-    def edit(self, image: Picture, description: str, seed: int = 0, *, progress: Progress = unwatched) -> np.ndarray:
+    def edit(
+        self,
+        image: Picture,
+        description: str | None = None,
+        seed: int = 0,
+        *,
+        remove: Removals = (),
+        change: Changes = (),
+        progress: Progress = unwatched,
+    ) -> np.ndarray:
+        require_request(description, remove, change)
         require_range("--seed", seed, 0, MAX_SEED)
-        pixels, rng = to_pixels(image), PerSampleGenerator([seed], self._device)
-        alternatives, detections = self._alternatives(description), self._detect(pixels)
-        nearest = min(alternatives, key=detections.energy)
-        if max(detections.ground(nearest).energies) < _HOLDING_ENERGY:
-            return pixels
-        edit = plan_edit(detections, nearest, self._settings.planner, rng)
-        if not edit.before.present.all():
-            self._require_room(edit.after.present.shape[1], "With those that the picture lacks, this makes")
-        painted, share = inpaint(self.network, self._image(pixels), edit, rng)
-        size = (pixels.shape[1], pixels.shape[0])
-        painted_pixels, shares = (resize(to_picture(each[0].expand(3, -1, -1)), size) for each in (painted, share))
-        return np.array(Image.composite(*map(Image.fromarray, (painted_pixels, pixels, shares[..., 0]))))
+        alternatives = () if description is None else self._alternatives(description)
+        editor = Editor(
+            network=self.network,
+            settings=self._settings.planner,
+            vocabulary=self.vocabulary,
+            picture_size=self._picture_size,
+            to_image=self._image,
+            detect=self._detect,
+            require_room=self._require_room,
+        )
+        edits, rng = read_object_edits(remove, change, self.read), PerSampleGenerator([seed], self._device)
+        return editor.edit(to_pixels(image), alternatives, edits, rng, progress)
 
     def energy(self, images: Picture | Sequence[Picture], description: str) -> np.ndarray:
         meaning = self.read(description)
@@ -98,9 +143,11 @@ class GroundedModel(Sampler):
         return draw_grounding(pixels, self._detect(pixels), self.read(description))
 
     def check(self, image: Picture, description: str) -> list[str]:
-        chosen, _, energies = self._detect(to_pixels(image)).ground(self.read(description))
-        failing = (clause for clause, energy in zip(chosen.clauses, energies, strict=True) if energy > _FAILING_ENERGY)
-        return list(dict.fromkeys(str(clause.described(self.vocabulary)) for clause in failing))
+        return self._failing(self._detect(to_pixels(image)), self.read(description))
+
+    def check_each(self, images: Sequence[Picture], description: str) -> list[list[str] | None]:
+        meaning = self.read(description)
+        return [self._failing(self._detect(to_pixels(image)), meaning) for image in images]
 
     def draw_detections(self, pictures: Sequence[np.ndarray]) -> np.ndarray:
         return draw_objects(pictures, list(map(self._detect, pictures)), self.vocabulary)
@@ -111,17 +158,25 @@ class GroundedModel(Sampler):
         self._require_room(max(len(each.phrases) for each in alternatives), "This description names")
         return alternatives
 
+    def _pinned_alternatives(self, text: str) -> list[PinnedAlternative]:
+        return pin_alternatives(self._alternatives(text), self._pins, self.read)
+
+    def _failing(self, detections: Detections, description: Description) -> list[str]:
+        chosen, _, energies = detections.ground(description)
+        failing = (clause for clause, energy in zip(chosen.clauses, energies, strict=True) if energy > _FAILING_ENERGY)
+        return list(dict.fromkeys(str(clause.described(self.vocabulary)) for clause in failing))
+
     def _passes(
         self, texts: Sequence[str], seeds: Sequence[int]
-    ) -> Iterator[tuple[list[Description], list[int], PerSampleGenerator]]:
+    ) -> Iterator[tuple[list[PinnedAlternative], list[int], PerSampleGenerator]]:
         """Batches of rows that have as many objects. "Or" is a mixture, so each seed first draws one alternative."""
-        options = {text: self._alternatives(text) for text in dict.fromkeys(texts)}
+        options = {text: self._pinned_alternatives(text) for text in dict.fromkeys(texts)}
         chosen = [
             options[text][mixed_seed(seed, 1) % len(options[text])] for text, seed in zip(texts, seeds, strict=True)
         ]
-        at_once = _PICTURES_PER_GPU_PASS if self._device.type == "cuda" else _PICTURES_PER_PASS
-        for count in sorted({len(each.phrases) for each in chosen}):
-            alike = [row for row, each in enumerate(chosen) if len(each.phrases) == count]
+        at_once, counts = pictures_per_batch(self._device.type), [len(each.description.phrases) for each in chosen]
+        for count in sorted(set(counts)):
+            alike = [row for row, each in enumerate(counts) if each == count]
             for first in range(0, len(alike), at_once):
                 rows = alike[first : first + at_once]
                 yield (
@@ -138,22 +193,24 @@ class GroundedModel(Sampler):
             "Name fewer, or train on scenes with more ('relc datagen --objects').",
         )
 
-    def _plans(self, descriptions: Sequence[Description], rng: PerSampleGenerator) -> list[Layouts]:
+    def _plans(self, chosen: Sequence[PinnedAlternative], rng: PerSampleGenerator) -> list[Layouts]:
         """The layouts at each level of noise, along the chains that end at the lowest energy."""
-        layouts, settings = (
-            self.network.prior.sample([each.phrases for each in descriptions], rng),
-            self._settings.planner,
-        )
-        planner = Planner(self.network, settings, layouts, descriptions, settings.chains)
-        trajectory = list(planner.trajectory(rng))
-        best = planner.energies(trajectory[-1]).argmin(1) + settings.chains * torch.arange(
-            len(layouts), device=self._device
-        )
-        return [layouts.at(places[best]) for places in trajectory]
+        layouts, trajectory, _ = search_layouts(self.network, self._settings.planner, chosen, rng)
+        *earlier, last = map(layouts.at, trajectory.unbind(1))
+        return [*earlier, lowered(last, chosen, self.network.space)]
 
-    def _paint(self, layouts: Layouts, rng: PerSampleGenerator) -> Iterator[Tensor]:
-        painter = self.network.painter
-        return painter.trajectory(painter.sketcher(layouts, self.network.space), rng)
+    def _sketch(self, layouts: Layouts) -> Sketch:
+        return self.network.painter.sketcher(layouts, self.network.space)
+
+    def _painted(self, sketch: Sketch, rng: PerSampleGenerator) -> np.ndarray:
+        *_, images = self.network.painter.trajectory(sketch, rng)
+        return self._pictures(images)
+
+    def _origin(self) -> dict[str, Any]:
+        """What tells a renderer the world that the model has learned."""
+        data = self.loaded_run.config.data
+        origin = {"world": data.world, "picture_size": list(self._picture_size)}
+        return origin | ({"data": data.absolute_path} if data.look and data.absolute_path else {})
 
     def _pictures(self, images: Tensor) -> np.ndarray:
         return np.stack([resize(picture, self._picture_size) for picture in to_picture(images)])
@@ -162,4 +219,5 @@ class GroundedModel(Sampler):
         return to_images([resize(pixels, (self._settings.image_size,) * 2)], self._device)
 
     def _detect(self, pixels: np.ndarray) -> Detections:
-        return Detections.of(self.network, self._image(pixels))
+        (height, width), (usual_width, usual_height) = pixels.shape[:2], self._picture_size
+        return Detections.of(self.network, self._image(pixels), width / height * usual_height / usual_width)

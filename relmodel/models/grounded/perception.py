@@ -35,6 +35,7 @@ class Perception(nn.Module):
     def __init__(self, settings: PerceptionSettings, word_counts: Sequence[int], dimensions: int) -> None:
         super().__init__()
         self.side, self.across, width = settings.image_size, settings.image_size // _STRIDE, settings.width
+        self.reads_any_camera = settings.augmentation == "strong"
         self.word_counts = list(word_counts)
         self._parts = [2, dimensions - 2, 3, TURN_BINS, sum(self.word_counts)]
         narrow = max(4, width // 2)

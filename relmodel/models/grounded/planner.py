@@ -5,13 +5,14 @@ The sum is that of Liu et al. (2021), Algorithm 2, over layouts in place of pixe
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from datagen.language.description import Description
+from relmodel.core.pins import Point
 from relmodel.core.randomness import RandomGenerator
 from relmodel.models.grounded.energies import SIGMA_MIN, SIGMA_SCORING, PackedObjects, relation_energy
 from relmodel.models.grounded.layouts import Layouts
@@ -22,6 +23,8 @@ from relmodel.models.grounded.visibility import unseen_shares
 _SIGMA_START = 2.5
 _LANGEVIN_STEP = 0.4  # Times the noise's variance.
 _GUIDANCE_CLIP = 3.0  # The most that the relations move an object in a step, in units of sigma.
+_STRICT_GAIN = 2.0
+_HIDING_GUIDANCE, _SIGMA_HIDING = 10.0, 0.7  # Its weight, and the level of noise from which it acts.
 
 
 class Anchor(NamedTuple):
@@ -32,7 +35,11 @@ class Anchor(NamedTuple):
 
 
 class Planner:
-    """Plans `chains` layouts for each scene of `layouts`. Its description's phrases are its first objects."""
+    """Plans `chains` layouts for each scene of `layouts`. Its description's phrases are its first objects.
+
+    `pins` has, for each scene, the points of the picture at which some of its objects' centres are held. With
+    `strict`, the relations guide the chains more strongly, and so does the penalty for hiding.
+    """
 
     def __init__(
         self,
@@ -41,7 +48,11 @@ class Planner:
         layouts: Layouts,
         descriptions: Sequence[Description],
         chains: int,
+        pins: Sequence[Mapping[int, Point]] = (),
+        strict: bool = False,
     ) -> None:
+        self._avoids_hiding = strict and settings.hiding_penalty > 0
+        self._guidance_weight = settings.relation_weight * (_STRICT_GAIN if strict else 1)
         self._network, self._settings, self._space = network, settings, network.space
         self._scenes, self.chains = len(layouts), layouts.repeated(chains)
         self._packed = PackedObjects.of(self.chains, self._space)
@@ -57,6 +68,11 @@ class Planner:
         table = layouts.words.new_tensor(stated).view(-1, 5)
         self._rows, self._pairs = table[:, 0], table[:, 1:3].T
         self._predicates, self._negated = table[:, 3:4], table[:, 4].bool()
+
+        self._pins: Tensor | None = None  # (chains, objects, 2), and NaN for a free object.
+        if any(pins):
+            points = [[each.get(slot, (math.nan, math.nan)) for slot in range(slots)] for each in pins]
+            self._pins = layouts.places.new_tensor(points).repeat_interleave(chains, 0)
 
     def trajectory(self, rng: RandomGenerator, anchor: Anchor | None = None) -> Iterator[Tensor]:
         """The denoised places (chains, objects, dimensions) at each sigma, from high to low. The last is the result."""
@@ -92,6 +108,11 @@ class Planner:
         totals = own.view(chains, -1).sum(1) + self._settings.hiding_penalty * unseen.relu().sum((1, 2))
         return totals.index_add(0, self._rows, stated).view(self._scenes, -1)
 
+    def excess_energies(self, places: Tensor, allowed: float) -> Tensor:
+        """(scenes, chains): the sum, over a layout's relations, of the energy that each has above `allowed`."""
+        stated = self._relation_energies(self._space.standard(places).flatten(0, 1), 2 * SIGMA_SCORING)
+        return places.new_zeros(len(places)).index_add(0, self._rows, (stated - allowed).relu()).view(self._scenes, -1)
+
     def _denoised(self, points: Tensor, sigma: float, anchor: Anchor | None) -> Tensor:
         """The points without their noise, by Tweedie's formula: a step of sigma squared down the summed energy."""
         predicted, _ = self._network.scene(
@@ -99,15 +120,31 @@ class Planner:
         )
         with torch.enable_grad():
             moving = points.detach().requires_grad_()
-            (gradient,) = torch.autograd.grad(self._relation_energies(moving, sigma).sum(), moving)
-        guidance = (self._settings.relation_weight * sigma * gradient).renorm(2, 0, _GUIDANCE_CLIP)
-        denoised = points - sigma * (predicted + guidance)
+            energy = self._guidance_weight * self._relation_energies(moving, sigma).sum()
+            if self._avoids_hiding and sigma < _SIGMA_HIDING:
+                energy = energy + _HIDING_GUIDANCE * self._hidden(moving - sigma * predicted).sum()
+            (gradient,) = torch.autograd.grad(energy, moving)
+        guidance = (sigma * gradient).renorm(2, 0, _GUIDANCE_CLIP)
+        denoised = self._pinned(points - sigma * (predicted + guidance))
         if anchor is None:
             return denoised
         variance = sigma**2 / (1 + sigma**2)
         return denoised.lerp(
             self._space.standard(anchor.places).flatten(0, 1), variance / (variance + anchor.slack.flatten(0, 1) ** 2)
         )
+
+    def _hidden(self, points: Tensor) -> Tensor:
+        """(chains, objects): the share of each object that is behind others."""
+        places = self._space.natural(points).view_as(self.chains.places)
+        return unseen_shares(self.chains.at(places), self._space)[..., 0]
+
+    def _pinned(self, points: Tensor) -> Tensor:
+        """Projects pinned objects onto their lines of sight. The energies still choose how far away they are."""
+        if self._pins is None:
+            return points
+        chains = self.chains.at(self._space.natural(points).view_as(self.chains.places))
+        held = self._space.standard(self._space.nearest_showing_at(self._pins.nan_to_num(), chains))
+        return torch.where(self._pins[..., :1].isnan().flatten(0, 1), points, held.flatten(0, 1))
 
     def _relation_energies(self, points: Tensor, sigma: float) -> Tensor:
         sigmas = points.new_full((self._pairs.shape[1], 1), sigma)

@@ -1,5 +1,6 @@
 """The prior over what a description leaves unstated: a sample of the training data's objects and views."""
 
+import itertools
 import math
 import zlib
 from collections.abc import Sequence
@@ -16,11 +17,11 @@ from datagen.store.rows import Labels
 from relmodel.core.randomness import RandomGenerator
 from relmodel.models.grounded.layouts import VIEW_WIDTH, WORDS, Layouts
 from relmodel.models.grounded.spaces import Space
-from relmodel.models.grounded.visibility import unseen_shares
 
 MOST_OBJECTS = 24  # Of a scene; training leaves out any more.
 _OBJECTS, _VIEWS = 2048, 256
 _WELL_SEEN = 0.9  # The share of the data's objects that count as well in view.
+_EXPECTED_MEETINGS = 20  # Among the stored objects, of two independent words.
 # Where no stored object has all that a phrase states, one with its shape is the best start, and colour matters least.
 _WEIGHTS = {"shape": 16.0, "size": 8.0, "design": 4.0, "material": 2.0, "color": 1.0}
 
@@ -52,32 +53,50 @@ class AttributePrior(nn.Module):
         self.register_buffer("views", torch.zeros(_VIEWS, VIEW_WIDTH))
         self.register_buffer("projections", torch.zeros(_VIEWS, 3, 4))
 
-    def fit(self, scenes: Sequence[Labels]) -> None:
-        """To scenes that are labelled with positions or boxes."""
+    def fit_encoding(self, scenes: Sequence[Labels]) -> None:
+        """Chooses how places, designs and views become numbers. Trained weights depend on that."""
         self.space.fit(scenes)
         designs = sorted({_design(thing) for scene in scenes for thing in scene.objects})[: len(self.designs)]
         self.designs[: len(designs)] = torch.tensor(designs)
         views = torch.tensor([_view(scene) for scene in scenes])
         self.view_spread.copy_(torch.stack([views.mean(0), views.std(0, correction=0).clamp(min=0.01)]))
+
+    def fit(self, scenes: Sequence[Labels], usual: Sequence[Labels]) -> None:
+        """To scenes that are labelled with positions or boxes. Its cameras are those of the `usual` scenes."""
+        self.space.fit_camera(usual)
         layouts = self.layouts(scenes)
         self.fullest.copy_(layouts.present.sum(1).max())
-        self.fit_visibility(unseen_shares(layouts, self.space)[layouts.present])
-        self.store(layouts, layouts.present)
+        self.store(layouts, layouts.present, self.layouts(usual))
 
     def fit_visibility(self, unseen: Tensor) -> None:
         """To the `unseen_shares` (objects, 2) of training objects."""
         self.usually_unseen.copy_(unseen.quantile(_WELL_SEEN, 0))
 
-    def store(self, layouts: Layouts, chosen: Tensor) -> None:
-        """Keeps the layouts' views, and those of their objects that `chosen` (scenes, objects) marks."""
-        for name in (*self._object_fields, "views", "projections"):
-            stored, seen = getattr(self, name), getattr(layouts, name)
-            seen = seen[chosen] if name in self._object_fields else seen
+    def store(self, layouts: Layouts, chosen: Tensor, viewed: Layouts | None = None) -> None:
+        """Keeps the objects that `chosen` (scenes, objects) marks, and the views of `viewed` or else of `layouts`."""
+        kept = {name: getattr(layouts, name)[chosen] for name in self.object_fields}
+        kept |= {name: getattr(viewed or layouts, name) for name in ("views", "projections")}
+        for name, seen in kept.items():
+            stored = getattr(self, name)
             stored.copy_(seen[torch.arange(len(stored)) % len(seen)])
 
     def codes(self, thing: Phrase | SceneObject) -> list[int]:
         """The code of each of its attributes, or 0 for one that is not stated."""
         return [codes.get(getattr(thing, name), 0) for name, codes in zip(ATTRIBUTES, self._codes, strict=True)]
+
+    def unseen_combination(self, phrase: Phrase) -> tuple[Phrase, str, list[str]] | None:
+        """Two of its words that the data keeps apart; the attribute of the first; and its values beside the second.
+
+        Two words count only if they are common enough to have met by chance.
+        """
+        stated = [(column, code) for column, code in enumerate(self.codes(phrase)) if code]
+        for (first, code), (second, other) in itertools.combinations(stated, 2):
+            one, two = self.words[:, first] == code, self.words[:, second] == other
+            if not (one & two).any() and one.sum() * two.sum() >= _EXPECTED_MEETINGS * _OBJECTS:
+                seen = set(self.words[two, first].tolist())
+                pair = Phrase(**{ATTRIBUTES[column]: phrase[column] for column in (first, second)})
+                return pair, ATTRIBUTES[first], [word for word, each in self._codes[first].items() if each in seen]
+        return None
 
     def layouts(self, scenes: Sequence[Labels]) -> Layouts:
         """Labelled scenes as tensors."""
@@ -133,7 +152,7 @@ class AttributePrior(nn.Module):
         return torch.cat([words[:, :-1], self.words[picks, -1:]], 1), self.extents[picks]
 
     @property
-    def _object_fields(self) -> tuple[str, ...]:
+    def object_fields(self) -> tuple[str, ...]:
         return ("words", "turns", "extents") if self.latents is None else ("words", "turns", "extents", "latents")
 
     def _picks(self, words: Tensor, rng: RandomGenerator) -> Tensor:

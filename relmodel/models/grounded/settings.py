@@ -1,7 +1,7 @@
 """Everything that decides a grounded model's run. The defaults are the cpu preset's."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from datagen.core.errors import require, require_range
 from relmodel.core.text.bank import TextSettings
@@ -9,6 +9,7 @@ from relmodel.training.corpus import Corpus
 from relmodel.training.optimizer import OptimizerSettings
 from relmodel.training.places import has_boxes, has_positions
 
+Part = Literal["perception", "planner", "painter"]
 SIDE_UNIT = 16  # The networks halve a picture, or a crop of half its side, three times.
 
 
@@ -22,6 +23,8 @@ class PerceptionSettings:
     image_size: int = 64  # It sees pictures at this side, and has a cell for every 4 x 4 pixels.
     width: int = 64
     images: int = 16  # How many of a batch it learns from.
+    # "strong" also varies the zoom, the picture's shape, the floor and the light, for pictures from elsewhere.
+    augmentation: Literal["light", "strong"] = "light"
 
     def __post_init__(self) -> None:
         _require_counts(self, 4096, "images")
@@ -38,13 +41,24 @@ class PlannerSettings:
     langevin_steps: int = 1
     relation_weight: float = 2.0
     hiding_penalty: float = 15.0  # In the choice among chains, for an object that is wholly hidden or out of view.
+    stacking_penalty: float = 0.0  # Likewise, for a stack that the description does not state.
     chains: int = 6  # Layouts planned for a picture. The one of the lowest energy is painted.
+    retries: int = 0  # Wider searches, with the unstated attributes drawn again, while the best layout is poor.
+    tilt: float = 0.0  # Degrees by which the camera may tilt up for a tall tower. The backdrop has to be plain.
     editing_chains: int = 96
     spare_objects: int = 1  # It places this many more objects than the fullest training scene has.
 
     def __post_init__(self) -> None:
         _require_counts(self, 1024, "width", "copies", "levels", "chains", "editing_chains")
-        for key in ("langevin_steps", "relation_weight", "hiding_penalty", "spare_objects"):
+        for key in (
+            "langevin_steps",
+            "relation_weight",
+            "hiding_penalty",
+            "stacking_penalty",
+            "spare_objects",
+            "retries",
+            "tilt",
+        ):
             require_range(key, getattr(self, key), 0, 100)
 
 
@@ -84,6 +98,7 @@ class GroundedSettings(OptimizerSettings):
     captions: CaptionSettings = CaptionSettings()
     places: Literal["positions", "boxes"] | None = None  # By default positions, where the data has them.
     image_size: int = 128  # Pictures are stretched to a square of this side, or of the data's if that is smaller.
+    parts: tuple[Part, ...] = get_args(Part)  # Those that learn. With --init, the others stay as they were.
     batch_size: int = 28  # The planner learns from all of a batch.
     perception: PerceptionSettings = PerceptionSettings()
     planner: PlannerSettings = PlannerSettings()
@@ -95,6 +110,15 @@ class GroundedSettings(OptimizerSettings):
         require(self.image_size % SIDE_UNIT == 0, f"image_size must be a multiple of {SIDE_UNIT}.")
         require_range("designs", self.designs, 1, 100_000)
         require_range("batch_size", self.batch_size, 2, 4096)
+        require(self.parts, "parts must name at least one part.")
+        require(
+            self.supervision != "captions" or self.trains_all_parts,
+            "From captions, all parts learn together. Leave parts out.",
+        )
+
+    @property
+    def trains_all_parts(self) -> bool:
+        return set(self.parts) == set(get_args(Part))
 
     def fitted(self, corpus: Corpus) -> "GroundedSettings":
         scenes = corpus.first_scenes

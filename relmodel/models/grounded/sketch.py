@@ -28,6 +28,8 @@ class Sketch(NamedTuple):
     colors: Tensor  # (objects, 3, side, side): each object's own layer
     floor: Tensor  # (scenes, 3, side, side): the backdrop with the shadows on it
     covers: Tensor  # (objects, sprite side, sprite side): the logit of each sprite's alpha, within its frame
+    sprites: Tensor  # (objects, 3, sprite side, sprite side): its colours there
+    shadows: Tensor  # (objects, side / 2, side / 2): minus the logarithm of the share of light that each one leaves
 
 
 class Sprites(nn.Module):
@@ -102,7 +104,8 @@ class Sketcher(nn.Module):
             states = self.shadow_state(
                 torch.cat([self.looks(replace(layouts, latents=None)), points.detach(), views], 1)
             )
-        darkness = scaled(torch.tensordot(owns, self.shadows(states, centers, half_sizes), 1)[:, None], self._side)
+        shadows = self.shadows(states, centers, half_sizes)
+        darkness = scaled(torch.tensordot(owns, shadows, 1)[:, None], self._side)
         floor, log_bare = self.backdrop(layouts.views) * (-darkness.clamp(max=30)).exp(), log_bare.unflatten(1, square)
         return Sketch(
             image=torch.addcmul(shown[:, :3], floor, log_bare[:, None].clamp(min=-30).exp()),
@@ -112,6 +115,8 @@ class Sketcher(nn.Module):
             colors=content[:, :3].unflatten(2, square),
             floor=floor,
             covers=sprites[0][:, 0] - _CLEAR,
+            sprites=sprites[1][:, :3],
+            shadows=shadows,
         )
 
     def _resampling(self, centers: Tensor, half_sizes: Tensor, sprite_side: int) -> Tensor:

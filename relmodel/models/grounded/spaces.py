@@ -48,6 +48,9 @@ class Space(nn.Module):
         self.register_buffer("unit", torch.ones(()))
         self.register_buffer("projection", torch.zeros(3, 4))
 
+    def fit_camera(self, scenes: Sequence[Labels]) -> None:
+        """Sets `projection`, where a place is not in the picture already."""
+
     def fit(self, scenes: Sequence[Labels]) -> None:
         places = np.concatenate([self.read(scene).places for scene in scenes])
         self.origin.copy_(torch.from_numpy(places.mean(0)))
@@ -78,16 +81,20 @@ class Space(nn.Module):
         """The places that show at `centers` and end in `rest`."""
         return torch.cat([centers, rest], -1)
 
+    def nearest_showing_at(self, centers: Tensor, layouts: Layouts) -> Tensor:
+        """Of the places that show at `centers` (scenes, objects, 2), those nearest to the layouts' own."""
+        return torch.cat([centers, layouts.places[..., 2:]], -1)
+
 
 class PositionSpace(Space):
     """Rightward, backward and upward from the camera, along the floor."""
 
     dimensions = 3
 
-    def fit(self, scenes: Sequence[Labels]) -> None:
-        super().fit(scenes)
-        origin = self.origin.cpu().numpy()
-        offsets = np.concatenate([view_positions(scene) for scene in scenes]) - origin
+    def fit_camera(self, scenes: Sequence[Labels]) -> None:
+        positions = np.concatenate([view_positions(scene) for scene in scenes])
+        origin = positions.mean(0)
+        offsets = positions - origin
         seen = np.array(
             [
                 (x / scene.width * depth, y / scene.height * depth, depth)
@@ -133,6 +140,12 @@ class PositionSpace(Space):
         misses = planes @ functional.pad(start, (0, 1), value=1.0)[..., None]
         moves = torch.linalg.pinv(planes[..., :2], rtol=1e-3) @ misses
         return start - functional.pad(moves[..., 0], (0, 1))
+
+    def nearest_showing_at(self, centers: Tensor, layouts: Layouts) -> Tensor:
+        projections = layouts.projections[:, None]
+        planes = projections[:, :, :2] - centers[..., None] * projections[:, :, 2:]
+        misses = planes @ functional.pad(layouts.places, (0, 1), value=1.0)[..., None]
+        return layouts.places - (torch.linalg.pinv(planes[..., :3]) @ misses)[..., 0]
 
 
 class BoxSpace(Space):

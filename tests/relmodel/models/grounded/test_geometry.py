@@ -10,7 +10,8 @@ from relmodel.models.grounded.spaces import PositionSpace
 def fitted(clevr):
     scenes = list(clevr["train"])
     prior = AttributePrior(clevr.vocabulary, PositionSpace(), designs=3)
-    prior.fit(scenes)
+    prior.fit_encoding(scenes)
+    prior.fit(scenes, scenes)
     return scenes, prior.space, prior.layouts(scenes)
 
 

@@ -83,7 +83,7 @@ def test_generate_says_how_it_read_and_whether_the_pictures_match():
 
 
 def test_a_miss_is_not_silent():
-    Path("deaf.toml").write_text("planner.relation_weight = 0")
+    Path("deaf.toml").write_text("planner = { relation_weight = 0, retries = 0 }")
     made = relc_json("generate", "a red cube above a blue cube", "--n", 12, "--config", "deaf.toml")
     misses = [each["matches"] for each in made["pictures"]].count(False)
     assert misses >= 4 and made["warnings"][0].startswith(f"{misses} of 12 pictures miss the description")

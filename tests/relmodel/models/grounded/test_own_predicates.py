@@ -45,3 +45,11 @@ def test_retrieval_reads_it(model, pictures):
 def test_editing_obeys_it(model, pictures):
     far = [picture for picture in pictures if not are_near(picture)][:15]
     assert [are_near(model.edit(picture, NEAR_TEXT)) for picture in far].count(True) >= 11
+
+
+def test_a_model_from_boxes_takes_pins(model):
+    pictures, layouts = model.pinned({"the red patch": (0.3, 0.7)}).sample_with_layouts(NEAR_TEXT, range(8))
+    assert [are_near(picture) for picture in pictures].count(True) >= 6
+    for red, _ in (layout["objects"] for layout in layouts):
+        assert red["position"] is None
+        assert np.reshape(red["box"], (2, 2)).mean(0) == pytest.approx((0.3, 0.7), abs=0.05)

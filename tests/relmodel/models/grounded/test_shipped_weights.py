@@ -84,7 +84,7 @@ def test_ranking_takes_one_pass_however_many_candidates(model, picture):
     ]
     with model.network.perception.register_forward_hook(lambda _, given, said: passes_made.append(len(given[0]))):
         matches = model.retrieve(picture, texts)
-    assert passes_made == [1] and len(matches) == 48
+    assert passes_made == [1] and len(matches) == 80
     assert dict(matches)[f"a red thing left a {BALL}"] < 0.3
 
 
@@ -129,8 +129,8 @@ def test_pictures_are_read_as_a_person_sees_them(model, picture):
 
 
 def test_too_many_objects(model):
-    with pytest.raises(RelcError, match="names 11 objects, and this model can place 10 at most"):
-        model.generate("a cube" + " and another cube" * 10)
+    with pytest.raises(RelcError, match="names 13 objects, and this model can place 12 at most"):
+        model.generate("a cube" + " and another cube" * 12)
 
 
 def test_a_fresh_install_generates_films_and_explains():

@@ -1,0 +1,1 @@
+"""Editing that keeps the picture. `editor.py` has the steps in their order."""
