@@ -1,4 +1,4 @@
-"""Augments renders, so that they vary as pictures from another renderer would."""
+"""Augments renders, so that they vary as another renderer's would, and the objects found in photographs."""
 
 from dataclasses import replace
 
@@ -6,12 +6,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from relmodel.core.boxes import sizes
+from relmodel.core import boxes as box
 from relmodel.core.randomness import RandomGenerator
+from relmodel.models.vctree.detector import ObjectFeatures, jittered
 from relmodel.models.vctree.targets import Targets
 
 _MAX_ZOOM = 0.1
 _MIN_SIDE = 0.012  # Of what a zoom leaves of an object that still counts.
+_LAYOUT_ZOOM, _LAYOUT_STRETCH, _LAYOUT_SHIFT, _BOX_JITTER = 0.3, 0.1, 0.1, 0.1  # Standard deviations.
+_FEATURE_DROPOUT = 0.5
 
 
 def zoom_and_mirror(images: Tensor, truth: Targets, mirrored: Tensor, rng: RandomGenerator) -> tuple[Tensor, Targets]:
@@ -31,7 +34,7 @@ def zoom_and_mirror(images: Tensor, truth: Targets, mirrored: Tensor, rng: Rando
     boxes = torch.cat([one.minimum(other), one.maximum(other)], -1).clamp(0, 1)
     return functional.grid_sample(images, grid, padding_mode="border", align_corners=False), replace(
         truth,
-        present=truth.present & (sizes(boxes) >= sizes(truth.boxes).clamp(max=_MIN_SIDE) - 1e-6).all(-1),
+        present=truth.present & (box.sizes(boxes) >= box.sizes(truth.boxes).clamp(max=_MIN_SIDE) - 1e-6).all(-1),
         boxes=boxes,
         places=truth.places * functional.pad(sign, (0, 1), value=1.0)[:, None],
         centers=torch.cat([transform(truth.centers[..., :2]), truth.centers[..., 2:] / zoom[:, None]], -1),
@@ -53,3 +56,18 @@ def color_jitter(images: Tensor, rng: RandomGenerator) -> Tensor:
     gain = (spread(0.1) + spread(0.025, 3)).exp()
     noise = spread(0.008) * rng.normal((1, *images.shape[1:])) + spread(0.03)
     return torch.addcmul(noise, images, gain).clamp(0, 1)
+
+
+def vary_objects(objects: ObjectFeatures, rng: RandomGenerator) -> ObjectFeatures:
+    """Each scene's boxes zoomed and shifted together, and its features thinned, so that no scene is learned by heart.
+
+    A photograph's features are computed once, so the picture itself cannot be augmented.
+    """
+    count, present = len(objects.boxes), objects.present[..., None]
+    middle = (box.centers(objects.boxes) * present).sum(1, keepdim=True) / present.sum(1, keepdim=True).clamp(min=1)
+    scale = (_LAYOUT_ZOOM * rng.normal((count, 1, 1)) + _LAYOUT_STRETCH * rng.normal((count, 1, 2))).exp()
+    shift = middle * (1 - scale) + _LAYOUT_SHIFT * rng.normal((count, 1, 2))
+    boxes = jittered(objects.boxes, rng, _BOX_JITTER) * scale.repeat(1, 1, 2) + shift.repeat(1, 1, 2)
+    return replace(
+        objects, boxes=boxes, features=objects.features * rng.dropout(objects.features.shape, _FEATURE_DROPOUT)
+    )

@@ -34,7 +34,7 @@ class ObjectFeatures:
     logits: Tensor  # (..., codec.width)
     places: Tensor  # (..., 3): rightward, backward and upward, in the world's units.
     centers: Tensor  # (..., 3): x and y in the picture, and the depth.
-    maps: Tensor  # Of the whole picture, at half the detector's resolution.
+    maps: Tensor  # Of the whole picture, at half the detector's resolution. A `ProposalDetector` has none.
 
     def detached(self) -> "ObjectFeatures":
         return replace(self, **{name: tensor.detach() for name, tensor in vars(self).items()})
@@ -97,22 +97,21 @@ class Detector(nn.Module):
         if not self.finder:
             return photograph_boxes(self._settings, images)
         boxes, logits = self.finder.votes(maps)
-        return _nms(boxes, logits.sigmoid(), _MIN_SCORE["own"])
+        return nms(boxes, logits.sigmoid(), _MIN_SCORE["own"])
 
     def forward(self, maps: Tensor, boxes: Tensor, present: Tensor) -> ObjectFeatures:
         samples = box.roi_align(maps, boxes, _POINTS)
-        pooled = _rms_norm(samples.flatten(2) if self.finder else samples.mean(-1))
+        pooled = rms_norm(samples.flatten(2) if self.finder else samples.mean(-1))
         features = self.describe(torch.cat([pooled, 8 * box.encode(boxes) - 3], -1))
         logits, places, offsets, depths = self.readout(features).split([self._codec.width, 3, 2, 1], -1)
         centers = torch.cat([box.centers(boxes) + offsets / 16, _MEAN_DEPTH + 2 * depths], -1)
-        coarse = _rms_norm(functional.avg_pool2d(maps.detach(), 2, ceil_mode=True).movedim(1, -1)).movedim(-1, 1)
-        return ObjectFeatures(present, boxes, _rms_norm(features), logits, places, centers, coarse)
+        coarse = rms_norm(functional.avg_pool2d(maps.detach(), 2, ceil_mode=True).movedim(1, -1)).movedim(-1, 1)
+        return ObjectFeatures(present, boxes, rms_norm(features), logits, places, centers, coarse)
 
     def losses(self, images: Tensor, truth: Targets, rng: RandomGenerator) -> tuple[dict[str, Tensor], ObjectFeatures]:
-        """The losses, and the features of the true boxes, which are jittered to be as inexact as detected ones."""
+        """The losses, and the features of the true boxes."""
         maps, present = self.maps(images), truth.present
-        jitter = 0.04 * rng.normal(truth.boxes.shape) * box.sizes(truth.boxes).repeat(1, 1, 2)
-        objects = self(maps, truth.boxes + jitter * rng.uniform((*present.shape, 1)), present)
+        objects = self(maps, jittered(truth.boxes, rng), present)
         errors = {"label": self._codec.cross_entropy(objects.logits, truth.labels)}
         if truth.centers.any():
             misses = objects.places - truth.places
@@ -122,12 +121,18 @@ class Detector(nn.Module):
         return losses | (self.finder.losses(maps, truth) if self.finder else {}), objects
 
 
+def jittered(boxes: Tensor, rng: RandomGenerator, spread: float = 0.04) -> Tensor:
+    """True boxes (scenes, objects, 4), made as inexact as detected ones."""
+    jitter = spread * rng.normal(boxes.shape) * box.sizes(boxes).repeat(1, 1, 2)
+    return boxes + jitter * rng.uniform((*boxes.shape[:2], 1))
+
+
 def photograph_boxes(settings: DetectorSettings, images: Tensor) -> tuple[Tensor, Tensor]:
     """As `Detector.find`, from the pretrained detector."""
-    return _nms(*pretrained.proposals(settings.model, images), _MIN_SCORE["pretrained"])
+    return nms(*pretrained.proposals(settings.model, images), _MIN_SCORE["pretrained"])
 
 
-def _nms(boxes: Tensor, scores: Tensor, min_score: float) -> tuple[Tensor, Tensor]:
+def nms(boxes: Tensor, scores: Tensor, min_score: float) -> tuple[Tensor, Tensor]:
     """Boxes (scenes, objects, 4) and scores (scenes, objects), padded with zeros to at least one object."""
     scores, order = scores.cpu().topk(min(_CANDIDATES, scores.shape[1]))
     found = [
@@ -138,7 +143,7 @@ def _nms(boxes: Tensor, scores: Tensor, min_score: float) -> tuple[Tensor, Tenso
     return table[..., :4].clamp(0, 1).to(boxes.device), table[..., 4].to(boxes.device)
 
 
-def _rms_norm(vectors: Tensor) -> Tensor:
+def rms_norm(vectors: Tensor) -> Tensor:
     return functional.rms_norm(vectors, vectors.shape[-1:])
 
 

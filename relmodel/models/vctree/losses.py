@@ -2,6 +2,7 @@
 
 import weakref
 from dataclasses import fields
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,13 +17,15 @@ from relmodel.models.vctree import augmentation, trees
 from relmodel.models.vctree.detector import ObjectFeatures
 from relmodel.models.vctree.frequency import count_predicates
 from relmodel.models.vctree.network import ParserNetwork
+from relmodel.models.vctree.photographs import PhotographReader
 from relmodel.models.vctree.scorer import gate_loss, nearest_neighbours, policy, reinforce_loss
 from relmodel.models.vctree.settings import HybridSettings, ParserSettings, TreeSettings
 from relmodel.models.vctree.source_run import SourceRun
 from relmodel.models.vctree.targets import Targets
-from relmodel.training.batches import Batch, Batches, to_images
+from relmodel.training.batches import Batch, Batches
 
 _REWARD_K = 100  # Where labels are incomplete. Elsewhere K is the number of true triplets.
+_STANDARDIZING_SCENES = 64
 Losses = dict[str, Tensor]
 
 
@@ -33,17 +36,24 @@ class ParserLosses:
         self._hybrid: HybridSettings | None = settings.hybrid if is_hybrid else None  # type: ignore[attr-defined]
         # A frozen detector's outputs, for as long as the scene itself is in memory.
         self._cache: weakref.WeakKeyDictionary[Labels, list[Tensor]] = weakref.WeakKeyDictionary()
+        self._photographs = None
+        if settings.detector.is_open_vocabulary:
+            self._photographs = PhotographReader(settings.detector.owl, network.codec.vocabulary.shapes, device)
         if settings.detector.run:
             network.detector.requires_grad_(False).eval()
 
     @torch.no_grad()
     def prepare(self, batches: Batches) -> None:
-        """Loads a source run's detector, and counts the frequency bias and the scorer's class prior."""
+        """Reads photographs, loads a source run's detector, and counts the frequency bias and the class prior."""
         network = self._network
         if run := self._settings.detector.run:
             network.detector.load_state_dict(SourceRun.of(run).weights("detector."))
+        if self._photographs:
+            self._photographs.read_ahead(batches)
+            if not network.detector.feature_mean.any():  # One from another run keeps the scale that it learned with.
+                network.detector.standardize_by(self._photographs.of_batch(batches.take(0, _STANDARDIZING_SCENES)))
         frequencies, cooccurrence = count_predicates(batches.all_labels(), network.codec)
-        network.frequencies.copy_(frequencies)
+        network.frequencies.copy_(frequencies * (self._settings.frequency_bias if network.context else 1))
         if network.scorer:
             network.scorer.cooccurrence.copy_(cooccurrence)
 
@@ -51,6 +61,8 @@ class ParserLosses:
         """Scalar losses by name."""
         rng = RandomGenerator(seed, self._device)
         losses, objects, truth = self._detect(batch, seed, rng)
+        if self._photographs:
+            objects = augmentation.vary_objects(objects, rng)
         if self._hybrid and self._hybrid.reinforces(step):
             return self._reinforce_loss(objects, truth, self._hybrid, rng)
         # Once rewards have shaped the scorer, its own loss would undo that.
@@ -66,19 +78,23 @@ class ParserLosses:
         truth = Targets.of(batch.scenes, codec, self._device, seed, mirrored.tolist())
         if settings.run:
             return {}, self._cached_objects(batch), truth
-        images = batch.images(self._device)
+        images = self._detector_input(batch)
         if augments:
             images, truth = augmentation.zoom_and_mirror(images, truth, mirrored, rng)
             images = augmentation.color_jitter(images, rng)
         losses, objects = self._network.detector.losses(images, truth, rng)
         return {f"detector/{name}": loss for name, loss in losses.items()}, objects.detached(), truth
 
+    def _detector_input(self, batch: Batch) -> Any:
+        return self._photographs.of_batch(batch) if self._photographs else batch.images(self._device)
+
     def _cached_objects(self, batch: Batch) -> ObjectFeatures:
         detector = self._network.detector
-        for picture, scene in zip(batch.pictures, batch.scenes, strict=True):
+        for row, scene in enumerate(batch.scenes):
             if scene not in self._cache:
                 truth = Targets.of([scene], self._network.codec, self._device)
-                objects = detector(detector.maps(to_images([picture], self._device)), truth.boxes, truth.present)
+                alone = Batch(batch.pictures[row : row + 1], [scene], files=batch.files[row : row + 1])
+                objects = detector(detector.maps(self._detector_input(alone)), truth.boxes, truth.present)
                 self._cache[scene] = [getattr(objects, field.name)[0].cpu() for field in fields(ObjectFeatures)]
         columns = zip(*(self._cache[scene] for scene in batch.scenes), strict=True)
         return ObjectFeatures(*(pad_sequence(list(column), batch_first=True).to(self._device) for column in columns))

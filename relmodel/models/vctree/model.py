@@ -1,5 +1,7 @@
 """Parsing pictures with a trained network."""
 
+import functools
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -12,6 +14,7 @@ from relmodel.core.model import Picture, SceneGraph, TrainedModel, to_pixels
 from relmodel.core.parsing import SGDET
 from relmodel.models.vctree.description import describe_graph, minimal_relations
 from relmodel.models.vctree.network import ParserNetwork
+from relmodel.models.vctree.photographs import PhotographReader
 from relmodel.models.vctree.prediction import GraphPrediction, predict_graphs
 from relmodel.models.vctree.settings import ParserSettings
 from relmodel.training.batches import to_images
@@ -40,18 +43,29 @@ class Parser(TrainedModel):
         return SceneGraph(objects, tuple(sorted(relations)), str(description))
 
     def draw_graph(self, image: Picture) -> np.ndarray:
-        """The boxes, the relations that the description states, and the tree."""
-        from relmodel.models.vctree.drawing import draw_panels  # matplotlib takes a while to import.
+        """The boxes, the relations and the tree. Where all relations are found, it shows those of the description."""
+        from relmodel.core.graph_drawing import Tree, draw_graph  # matplotlib takes a while to import.
 
         pixels = to_pixels(image)
         prediction = self.scored_graphs(pixels)[SGDET]
-        stated = minimal_relations(prediction.objects, prediction.relations(), prediction.vocabulary)
-        return draw_panels(pixels, prediction.objects, prediction.forest, range(len(prediction.objects)), stated)
+        stated = prediction.relations()
+        if prediction.codec.complete:
+            stated = minimal_relations(prediction.objects, stated, prediction.vocabulary)
+        tree = Tree(range(len(prediction.objects)), prediction.forest.parents, prediction.forest.is_right)
+        return draw_graph(pixels, prediction.objects, stated, prediction.vocabulary, tree)
 
     def scored_graphs(self, pixels: np.ndarray, scene: Labels | None = None) -> dict[str, GraphPrediction]:
         require(self.parser, "This model learned from questions alone, and cannot parse. Train --model vctree.")
         assert self.parser
-        return predict_graphs(self.parser, self._image(pixels), (pixels.shape[1], pixels.shape[0]), scene)
+        image = (
+            self._photographs.of_picture(pixels) if self._settings.detector.is_open_vocabulary else self._image(pixels)
+        )
+        return predict_graphs(self.parser, image, (pixels.shape[1], pixels.shape[0]), scene)
+
+    @functools.cached_property
+    def _photographs(self) -> PhotographReader:
+        assert self.parser
+        return PhotographReader(self._settings.detector.owl, self.parser.codec.vocabulary.shapes, self._device)
 
     def _image(self, pixels: np.ndarray) -> Tensor:
         assert self._settings.image_size

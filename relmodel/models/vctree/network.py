@@ -1,6 +1,6 @@
 """The parser's network: from detected objects, through a tree, to labels and predicates."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -13,6 +13,7 @@ from relmodel.models.vctree.context import ContextEncoder
 from relmodel.models.vctree.detector import Detector, ObjectFeatures
 from relmodel.models.vctree.label_codec import LabelCodec
 from relmodel.models.vctree.predicate_head import PredicateHead
+from relmodel.models.vctree.proposal_detector import ProposalDetector
 from relmodel.models.vctree.scorer import PairScorer
 from relmodel.models.vctree.settings import ParserSettings, TreeSettings
 from relmodel.models.vctree.tree_lstm import Levels
@@ -34,7 +35,8 @@ class ParserNetwork(nn.Module):
         super().__init__()
         self.codec = codec = LabelCodec(vocabulary, bool(settings.complete))
         self.structure = settings.structure if isinstance(settings, TreeSettings) else None
-        self.detector = Detector(settings.detector, codec)
+        kind = ProposalDetector if settings.detector.is_open_vocabulary else Detector
+        self.detector: Any = kind(settings.detector, codec)
         self.frequencies = nn.Parameter(torch.zeros(codec.classes, codec.classes, codec.predicate_width), context)
         self.context = ContextEncoder(settings, codec) if context else None
         self.head = PredicateHead(settings, codec.predicate_width) if context else None

@@ -9,7 +9,7 @@ from relmodel.models.vctree.detector import ObjectFeatures
 from relmodel.models.vctree.settings import ParserSettings, TreeSettings
 
 _MASK_SIDE, _UNION_POINTS = 27, 2
-_PLACE_WIDTH = 7
+_PLACE_WIDTH, _RELATIVE_WIDTH = 7, 16
 
 
 class UnionFeatures(nn.Module):
@@ -28,6 +28,23 @@ class UnionFeatures(nn.Module):
         return self.layers(torch.cat([pooled, 4 * self.masks(box.masks(ends, unions[:, None], _MASK_SIDE))], 1))
 
 
+class RelativeGeometry(nn.Module):
+    """In the place of `UnionFeatures`, where there is no feature map: how two boxes lie, whatever their distance."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.layers = mlp(_RELATIVE_WIDTH, width, width)
+
+    def forward(self, _maps: Tensor, _scenes: Tensor, ends: Tensor) -> Tensor:
+        """(pairs, width), from `ends` (pairs, 2, 4)."""
+        (one, other), sides = ends.unbind(1), box.sizes(ends).clamp(min=1e-3)
+        gaps = [one - other, one - other.roll(2, -1), box.centers(one) - box.centers(other)]
+        offsets = (4 * torch.cat(gaps, 1) / sides.mean(1).repeat(1, 5)).asinh()
+        covered = box.areas(box.intersections(one, other))[:, None] / sides.prod(-1)
+        shapes = [(sides[:, 0] / sides[:, 1]).log(), (sides[..., 0] / sides[..., 1]).log()]
+        return self.layers(torch.cat([offsets, 3 * covered, *shapes], 1))
+
+
 class PredicateHead(nn.Module):
     """VCTree multiplies a pair's context by its geometry, and MOTIFS the subject's by the object's."""
 
@@ -36,7 +53,8 @@ class PredicateHead(nn.Module):
         width, is_tree = settings.pair_width, isinstance(settings, TreeSettings)
         self.roles = nn.Linear(settings.width, 2 * width)
         self.geometry = mlp(4 * box.CODE_WIDTH + _PLACE_WIDTH, min(512, width), width) if is_tree else None
-        self.appearance = UnionFeatures(settings.detector.channels, width)
+        has_maps = not settings.detector.is_open_vocabulary
+        self.appearance = UnionFeatures(settings.detector.channels, width) if has_maps else RelativeGeometry(width)
         self.readout = Readout(width, predicates)
 
     def forward(self, objects: ObjectFeatures, contexts: Tensor, scenes: Tensor, pairs: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ from torch import Tensor
 from datagen.core.scene import Relation, SceneObject, as_vector
 from datagen.core.vocabulary import Vocabulary
 from datagen.store.rows import Labels
+from relmodel.core.open_vocabulary import Proposals
 from relmodel.core.parsing import PREDCLS, SGCLS, SGDET
 from relmodel.core.triplets import ranked_triplets
 from relmodel.models.vctree.detector import ObjectFeatures
@@ -58,14 +59,14 @@ class GraphPrediction:
 
 @torch.no_grad()
 def predict_graphs(
-    network: ParserNetwork, image: Tensor, size: tuple[int, int], scene: Labels | None = None
+    network: ParserNetwork, image: Tensor | Proposals, size: tuple[int, int], scene: Labels | None = None
 ) -> dict[str, GraphPrediction]:
-    """By protocol: SGDet, and with a `scene` also SGCls and PredCls. `image` is (1, 3, height, width)."""
+    """By protocol: SGDet, and with a `scene` also SGCls and PredCls. `image` is a batch of one, for the detector."""
     detector, maps = network.detector, network.detector.maps(image)
     boxes, scores = detector.find(image, maps)
     predictions = {SGDET: _predict(network, detector(maps, boxes, scores > 0), scores, None, size)}
     if scene:
-        truth = Targets.of([scene], network.codec, image.device, most=len(scene.objects))
+        truth = Targets.of([scene], network.codec, boxes.device, most=len(scene.objects))
         objects, certain = detector(maps, truth.boxes, truth.present), truth.present.float()
         predictions[SGCLS] = _predict(network, objects, certain, None, size)
         predictions[PREDCLS] = _predict(network, objects, certain, truth.labels, size)

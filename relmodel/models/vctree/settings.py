@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from datagen.core.errors import require, require_range
+from relmodel.core.open_vocabulary import OWL_VIT
 from relmodel.training.optimizer import OptimizerSettings
 
 SIDE_UNIT = 16  # The detector halves a picture four times.
@@ -18,14 +19,20 @@ def require_widths(settings: object, *keys: str) -> None:
 @dataclass(frozen=True, kw_only=True)
 class DetectorSettings:
     run: str | None = None  # Takes that parser's detector, frozen, in place of training one.
-    kind: Literal["own", "pretrained"] | None = None  # By default pretrained for photographs, and own for renders.
+    # By default own for renders. For photographs open-vocabulary, or pretrained if `model` or `backbone` is changed.
+    kind: Literal["own", "pretrained", "open-vocabulary"] | None = None
+    owl: str = OWL_VIT  # open-vocabulary: an OWL-ViT or OWLv2, which is given the data's nouns.
     model: str = "facebook/detr-resnet-50"  # pretrained: finds the boxes. A name on the Hugging Face hub, or a folder.
     backbone: str = "microsoft/resnet-50"  # pretrained: gives the features.
-    channels: int = 64  # Of the feature map. A pretrained backbone sets it.
+    channels: int = 64  # Of the feature map. A pretrained network sets it.
     features: int = 128  # Of an object.
 
     def __post_init__(self) -> None:
         require_widths(self, "channels", "features")
+
+    @property
+    def is_open_vocabulary(self) -> bool:
+        return self.kind == "open-vocabulary"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +69,7 @@ class ParserSettings(OptimizerSettings):
     pair_width: int = 128
     pairs: int = 256  # That a scene trains on. Where labels are incomplete, at most a quarter are related.
     dropout: float = 0.0
+    frequency_bias: float = 1.0  # The share of FREQ's logits that a model with context starts from.
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -71,6 +79,7 @@ class ParserSettings(OptimizerSettings):
         require_range("batch_size", self.batch_size, 1, 4096)
         require_widths(self, "width", "label_width", "pair_width", "pairs")
         require_range("dropout", self.dropout, 0, 0.9)
+        require_range("frequency_bias", self.frequency_bias, 0, 1)
 
 
 Structure = Literal["vctree", "chain", "overlap", "multi-branch"]

@@ -37,6 +37,10 @@ def _with_perception(settings: AnswererSettings, corpus: Corpus) -> AnswererSett
         parser = replace(settings.parser, detector=replace(settings.parser.detector, kind="pretrained"))
         return replace(settings, sees="photographs", parser=fitting.with_detector(parser, corpus))
     if not settings.parser_run and all(map(has_boxes, scenes)):
+        require(
+            not settings.parser.detector.is_open_vocabulary,
+            "An answerer trains no open-vocabulary parser. Train --model vctree, and name that run as parser_run.",
+        )
         return replace(settings, sees="labels", seen=corpus.vocabulary, parser=fitting.fitted(settings.parser, corpus))
     source = SourceRun.of(settings.parser_run or f"{PRETRAINED}parser")
     require(source.model in (VCTREE, ANSWERER), f"parser_run has to be a run of {VCTREE}, and {source.run} is not.")

@@ -50,15 +50,15 @@ class AnsweringParser(Parser):
 
     def draw_answer(self, image: Picture, question: str) -> np.ndarray:
         """The boxes, and the tree that this question gives."""
-        from relmodel.models.vctree.drawing import draw_panels  # matplotlib takes a while to import.
+        from relmodel.core.graph_drawing import Tree, draw_graph  # matplotlib takes a while to import.
 
         pixels = to_pixels(image)
         scene_regions, objects = self._regions(pixels)
         attended = self._attend(scene_regions, [question])
         title = f"{' '.join(question.split())}  {self._answers_of(attended)[0]}"
-        return draw_panels(
-            pixels, objects, greedy_forest(attended), attended.kept[attended.present].tolist(), title=title
-        )
+        forest = greedy_forest(attended)
+        tree = Tree(attended.kept[attended.present].tolist(), forest.parents, forest.is_right)
+        return draw_graph(pixels, objects, tree=tree, title=title)
 
     def _regions(self, pixels: np.ndarray) -> tuple[Regions, Sequence[SceneObject]]:
         if self.parser:

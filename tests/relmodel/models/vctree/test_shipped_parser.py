@@ -56,7 +56,9 @@ def test_a_description_names_each_object_once(parser, judged):
 
 def test_a_picture_without_objects(parser):
     write_picture(Path("blank.png"), np.full((90, 120, 3), 120, np.uint8))
-    assert relc_json("parse", "blank.png", "--draw", "g.png") == {"objects": [], "relations": [], "description": ""}
+    parsed = relc_json("parse", "blank.png", "--draw", "g.png")
+    assert "unlike those" in parsed.pop("warnings")[0]
+    assert parsed == {"objects": [], "relations": [], "description": ""}
     assert relc("ask", "blank.png", "How many cubes are there?", "--draw", "t.png").stdout == "0\n"
 
 
