@@ -13,8 +13,10 @@ from datagen.core.errors import require
 from datagen.core.pictures import encode, read_picture
 from datagen.core.vocabulary import ATTRIBUTES, Vocabulary
 from datagen.language.description import Description, DescriptionText
+from relmodel.core.edits import quiet_edits
 from relmodel.core.model import Model, each_picture, to_pixels
 from relmodel.core.parsing import TripletScorer
+from relmodel.core.sampler import Sampler
 from relmodel.evaluation.cache import ResultCache
 from relmodel.evaluation.cases import Case
 
@@ -25,6 +27,7 @@ ABILITIES = {
     "rank": "score pictures",
     "parse": "parse pictures",
     "ask": "answer questions",
+    "choose": "score pictures, or answer questions in free text",
 }
 
 
@@ -47,6 +50,8 @@ class EvaluatedModel:
 
     def can(self, ability: str) -> bool:
         """`ability` is one of `ABILITIES`."""
+        if ability == "choose":  # A model with a vocabulary answers only questions like those that it trained on.
+            return self.can("rank") or (self.can("ask") and self.vocabulary is None)
         if ability == "parse" and isinstance(self.model, TripletScorer):
             return self.model.can_parse
         return any(map(self._implements, ["retrieve", "energy"] if ability == "rank" else [ability]))
@@ -57,25 +62,33 @@ class EvaluatedModel:
         return MAX_DESCRIPTIONS
 
     def generate(self, case: Case, sample: int = 0) -> np.ndarray:
-        text, seed = self._text(case.description), _seed(case, sample)
+        text, seed = self._prompt(case, sample)
 
         def compute() -> np.ndarray:
             pictures = each_picture(self.model.generate(text, n=1, seed=seed))
             require(len(pictures) == 1, f"{self.name} was asked for one picture and gave {len(pictures)}.")
             return pictures[0]
 
-        return self._cached_picture(case, ["generate", text, seed], compute)
+        return self._cached_sample(case, sample, compute)
 
     def prefetch(self, samples: Sequence[tuple[Case, int]]) -> None:
         """Caches what `generate` would give for each case and sample, in one call, if the model can make batches."""
-        if not hasattr(self.model, "sample_each"):
+        if not self._implements("sample_each", Sampler):
             return
         missing = [each for each in samples if self.cache.misses(partial(self.generate, *each))]
-        texts, seeds = [self._text(case.description) for case, _ in missing], [_seed(*each) for each in missing]
-        batch = cache(lambda: self.model.sample_each(texts, seeds))  # Only the result cache decides whether it runs.
-        for row, (case, _) in enumerate(missing):
-            self._cached_picture(case, ["generate", texts[row], seeds[row]], partial(lambda row: batch()[row], row))
+        prompts = [self._prompt(case, sample) for case, sample in missing]
 
+        @cache
+        def batch() -> np.ndarray:
+            return self.model.sample_each([text for text, _ in prompts], [seed for _, seed in prompts])
+
+        def picture(row: int) -> np.ndarray:
+            return batch()[row]
+
+        for row, (case, sample) in enumerate(missing):
+            self._cached_sample(case, sample, partial(picture, row))
+
+    @quiet_edits()
     def edit(self, case: Case, description: Description) -> np.ndarray:
         text, seed = self._text(description), case.number
         return self._cached_picture(
@@ -96,6 +109,17 @@ class EvaluatedModel:
 
         return self.cached(case, ["rank", texts], compute)
 
+    def replies(self, case: Case, questions: Sequence[str]) -> list[str]:
+        """To each question about the case's picture, in one call if the model has `ask_each`."""
+
+        def compute() -> list[str]:
+            pixels = case.picture()
+            if hasattr(self.model, "ask_each"):
+                return self.model.ask_each(pixels, questions)
+            return [str(self.model.ask(pixels, question)) for question in questions]
+
+        return self.cached(case, ["replies", questions], compute)
+
     def seconds_to_sample(self, case: Case) -> float:
         """The time that one picture takes. It is cached, so that a resumed evaluation gets the same n."""
 
@@ -113,6 +137,13 @@ class EvaluatedModel:
         """What `compute` gives, as it reads back from JSON."""
         return json.loads(self.cache.get([self._key, case.digest, *request], lambda: json.dumps(compute()).encode()))
 
+    def _prompt(self, case: Case, sample: int) -> tuple[str, int]:
+        """The text and the seed of one of a case's pictures."""
+        return self._text(case.description), case.number + sample * MAX_DESCRIPTIONS
+
+    def _cached_sample(self, case: Case, sample: int, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        return self._cached_picture(case, ["generate", *self._prompt(case, sample)], compute)
+
     def _cached_picture(self, case: Case, request: list[object], compute: Callable[[], np.ndarray]) -> np.ndarray:
         return read_picture(self.cache.get([self._key, case.digest, *request], lambda: encode(compute())))
 
@@ -122,10 +153,7 @@ class EvaluatedModel:
             return str(description)
         return DescriptionText.of(description)
 
-    def _implements(self, name: str) -> bool:
+    def _implements(self, name: str, interface: type = Model) -> bool:
+        """Whether the model has this method, other than by the interface's default."""
         method = getattr(self.model, name, None)
-        return callable(method) and getattr(method, "__func__", None) is not getattr(Model, name)
-
-
-def _seed(case: Case, sample: int) -> int:
-    return case.number + sample * MAX_DESCRIPTIONS
+        return callable(method) and getattr(method, "__func__", None) is not getattr(interface, name)

@@ -26,7 +26,7 @@ _MAX_STRETCH = 1.05
 
 @dataclass(frozen=True)
 class Verdict:
-    """A judge's answer is None where it is absent, or cannot judge a predicate of the description."""
+    """A judge's answer is None where it is absent, or cannot judge a predicate, a choice or a picture's shape."""
 
     description: Description
     detections: Detections | None
@@ -59,9 +59,11 @@ class Judges:
     rules: RelationRules = RelationRules()
     extents: Extents | None = None  # Set where shape and size decide an object's extent.
     names: list[str] = field(default_factory=list)
+    versions: list[str] = field(default_factory=list)  # One for each name. It changes with the judge's weights.
     independent: bool = True  # False if a judge trained on a model's training scenes, or on those being scored.
     min_side: int = 1
     aspect: float | None = None  # Width over height, where all of the data's pictures have the same.
+    detects_any_shape: bool = False  # If so, `aspect` binds only the classifier.
 
     @property
     def unknown_to_detector(self) -> list[str]:
@@ -100,7 +102,13 @@ class Judges:
         answers: dict[int, bool] = {}
         if self.classifier:
             unknown = set(self.unknown_to_classifier)
-            known = [index for index, each in enumerate(descriptions) if not stated_predicates(each) & unknown]
+            known = [
+                index
+                for index, (picture, description) in enumerate(zip(pictures, descriptions, strict=True))
+                if len(description.alternatives) == 1
+                and not stated_predicates(description) & unknown
+                and self._has_usual_shape(*picture.shape[1::-1])
+            ]
             passes = self.classifier.passes([pictures[i] for i in known], [descriptions[i] for i in known])
             answers = dict(zip(known, passes, strict=True))
         return [answers.get(index) for index in range(len(pictures))]
@@ -108,6 +116,9 @@ class Judges:
     def _require_readable(self, width: int, height: int) -> None:
         start = f"The pictures are {width} x {height}, and the judges"
         require(min(width, height) >= self.min_side, f"{start} read {self.min_side} px and up. Scale them up.")
-        if self.aspect:
-            fits = 1 / _MAX_STRETCH < width / height / self.aspect < _MAX_STRETCH
-            require(fits, f"{start} expect the data's shape: {round(height * self.aspect)} x {height}.")
+        if self.aspect and not self.detects_any_shape:
+            usual = f"{round(height * self.aspect)} x {height}"
+            require(self._has_usual_shape(width, height), f"{start} expect the data's shape: {usual}.")
+
+    def _has_usual_shape(self, width: int, height: int) -> bool:
+        return not self.aspect or 1 / _MAX_STRETCH < width / height / self.aspect < _MAX_STRETCH

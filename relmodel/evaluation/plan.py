@@ -7,15 +7,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from datagen.core.errors import RelcError, require, require_choice, require_range
+from datagen.probes.probe_set import NEEDS, require_places, scene_of
 from datagen.store.dataset import Dataset
 from relmodel.core.devices import choose_device
 from relmodel.evaluation.cases import Case
 from relmodel.evaluation.evaluated_model import MAX_DESCRIPTIONS, EvaluatedModel
 from relmodel.evaluation.metrics.quality import feature_network
-from relmodel.evaluation.tasks import CONTROLS, TASKS, ZERO_SHOT_TASK, ZERO_SHOT_WORLD, ranking
+from relmodel.evaluation.tasks import CONTROLS, PROBES, TASKS, ZERO_SHOT_TASK, ZERO_SHOT_WORLD, ranking
 
 DEFAULT_DESCRIPTIONS, MAX_RELATIONS, MAX_CANDIDATES = 500, 20, 10_000
-_NEEDS = {"parsing": "objects with boxes or centres", "questions": "questions, or the positions to make them from"}
+_NEEDS = {
+    "parsing": "objects with boxes or centres",
+    "questions": "questions, or the positions to make them from",
+    PROBES: NEEDS,
+}
 _log = logging.getLogger("relc")
 
 
@@ -28,6 +33,11 @@ class Cell:
     data: Dataset
     cases: list[Case] = field(default_factory=list)
     skip_reason: str | None = None  # Why it has no cases.
+
+    @property
+    def size(self) -> int:
+        """As --n counts it. Probes take all views and twins of a scene as one."""
+        return len({scene_of(case.scene) for case in self.cases} if self.task == PROBES else self.cases)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +76,7 @@ class Plan:
             if name in self.tasks and all(cell.skip_reason for cell in row):
                 raise RelcError(f"The task {name} cannot run: {row[0].skip_reason}")
             cells += row
-        if short := [len(cell.cases) for cell in cells if 0 < len(cell.cases) < self.descriptions]:
+        if short := [cell.size for cell in cells if 0 < cell.size < self.descriptions]:
             _log.info("The scenes run out: some tasks have n = %d, not %d.", min(short), self.descriptions)
         return cells
 
@@ -89,6 +99,8 @@ class Plan:
         if count and TASKS[name].run is ranking.retrieval:
             fits = len(data.vocabulary.predicates) ** count <= MAX_CANDIDATES
             require(fits, f"{count} relations make more than {MAX_CANDIDATES:,} candidates. Lower --relations.")
+        if name == PROBES:
+            require_places(data, self.split)
         if name == "quality":
             feature_network(choose_device(self.device))
 
@@ -98,7 +110,7 @@ def _default_tasks(data: Dataset, models: Sequence[EvaluatedModel]) -> list[str]
     reading = [
         name
         for name, task in TASKS.items()
-        if not task.relations and any(each.can(str(task.ability)) for each in models)
+        if not task.relations and name != PROBES and any(each.can(str(task.ability)) for each in models)
     ]
     if reading and not any(each.can(ability) for each in models for ability in ("generate", "edit", "rank")):
         return reading

@@ -12,6 +12,8 @@ from datagen.store.dataset import Dataset
 from relmodel.evaluation.cases import Case
 from relmodel.evaluation.plan import Plan
 
+ANY_PROMPTS = "For prompts that relc did not write, add --protocol visor, or --protocol geneval for that benchmark's."
+
 
 def prompt_cases(data: Dataset, plan: Plan) -> list[Case]:
     """The generation task's cases, for every number of relations."""
@@ -31,8 +33,10 @@ def require_same_prompts(path: Path, cases: Sequence[Case]) -> None:
         lines = filter(str.strip, path.read_text(encoding="utf-8-sig").splitlines())
         listed = {row["id"]: row["description"] for row in map(json.loads, lines)}
     except (ValueError, KeyError, TypeError, RecursionError):
-        raise RelcError(f"{path} is not JSON Lines in UTF-8 with an id and a description on each line.") from None
+        fault = f"{path} is not JSON Lines in UTF-8 with an id and a description on each line."
+        raise RelcError(f"{fault} {ANY_PROMPTS}") from None
     require(
         listed == {case.id: str(case.description) for case in cases},
-        f"{path} holds other descriptions than these options give. Repeat its --data, --split, --relations and --n.",
+        f"{path} holds other descriptions than these options give. Repeat its --data, --split, --relations and --n. "
+        + ANY_PROMPTS,
     )

@@ -10,6 +10,7 @@ from typing import Any
 from datagen.core.errors import RelcError, require
 from datagen.core.progress import Progress
 from relmodel.core.devices import choose_device
+from relmodel.core.familiarity import unchecked
 from relmodel.core.ranks import Ranks
 from relmodel.evaluation.cache import ResultCache
 from relmodel.evaluation.cases import Case
@@ -20,8 +21,11 @@ from relmodel.evaluation.metrics.intervals import not_measured
 from relmodel.evaluation.plan import Cell, Plan
 from relmodel.evaluation.tasks import CONTROLS, TASKS, Task
 from relmodel.evaluation.tasks.context import Example, TaskContext, TaskResult
+from relmodel.evaluation.unfamiliar import Finding, check_task, warn_of_findings
+from relmodel.training.places import has_positions
 
 REAL_SCENES = "real scenes"  # Stands in the place of a run's name in the controls' rows.
+TEXT_ONLY = "text only"  # Likewise, for the control of the probes.
 _SAMPLING_SECONDS = 900  # For one model, unless --n is given.
 _log = logging.getLogger("relc")
 
@@ -33,10 +37,11 @@ class Job:
     model: EvaluatedModel
     cell: Cell
     skip_reason: str | None
+    control: Task | None = None  # It runs in the place of the cell's task.
 
     @property
     def task(self) -> Task:
-        return TASKS[self.cell.task]
+        return self.control or TASKS[self.cell.task]
 
     def requests(self, cases: Sequence[Case]) -> Requests:
         assert self.task.query
@@ -50,7 +55,7 @@ class JobResult:
 
 
 def list_jobs(models: Sequence[EvaluatedModel], cells: Sequence[Cell], plan: Plan) -> list[Job]:
-    """Each model on each cell, and then the judges' controls if anything is judged.
+    """Each model on each cell, and then the controls: that of the probes, and the judges' if anything is judged.
 
     A single model that lacks a task's words is refused, if the task was named or no other is left.
     """
@@ -65,6 +70,9 @@ def list_jobs(models: Sequence[EvaluatedModel], cells: Sequence[Cell], plan: Pla
             jobs.append(Job(model, cell, unable or unreadable or cell.skip_reason))
     for name, refusal in refusals.items():
         require(name not in plan.tasks and not all(job.skip_reason for job in jobs), refusal)
+    for cell in cells:
+        if control := TASKS[cell.task].text_only:
+            jobs.append(Job(EvaluatedModel(TEXT_ONLY, None), cell, cell.skip_reason, control))
     if CONTROLS in plan.tasks or needs_judges(jobs):
         real = EvaluatedModel(REAL_SCENES, None)
         jobs += [Job(real, cell, cell.skip_reason) for cell in cells if cell.task == CONTROLS]
@@ -75,6 +83,7 @@ def needs_judges(jobs: Sequence[Job]) -> bool:
     return any(job.task.judged and not job.skip_reason for job in jobs)
 
 
+@unchecked()  # `check_task` sees every picture, also those whose answers are in the cache.
 def run_jobs(jobs: Sequence[Job], judges: Judges, plan: Plan, progress: Progress, ranks: Ranks) -> list[JobResult]:
     """On rank 0. Each model's `cache` has to be set."""
     models = dict.fromkeys(job.model for job in jobs)
@@ -85,18 +94,21 @@ def run_jobs(jobs: Sequence[Job], judges: Judges, plan: Plan, progress: Progress
     def case_done() -> None:
         progress(next(done), total)
 
-    results = []
+    results, findings = [], []
     for number, (job, selection) in enumerate(zip(jobs, selections, strict=True)):
         report: Callable[[], None] = case_done
         if selection.cases and ranks.count > 1 and job.task.query:
             distribute(number, job.requests(selection.cases), job.model.cache, ranks, case_done)
             report = lambda: None  # noqa: E731
-        result = _run_task(job, selection, judges, plan, report)
+        result, found = _run_task(job, selection, judges, plan, report)
+        findings += found
         results.append(JobResult(_rows(job, result, judges, plan), result.examples))
     stop_workers(ranks)
+    warn_of_findings(findings)
     return results
 
 
+@unchecked()
 def assist_with_jobs(jobs: Sequence[Job], ranks: Ranks) -> None:
     """On every other rank, while rank 0 is in `run_jobs`."""
 
@@ -120,6 +132,8 @@ def _select_cases(job: Job, limit: int, judges: Judges) -> _Selection:
         return _Selection([], job.skip_reason)
     if job.cell.task == "similarity" and not judges.detector:
         return _Selection([], "it needs the detector judge.")
+    if job.cell.task == "similarity" and not has_positions(job.cell.cases[0].scene):
+        return _Selection([], "it needs data with positions.")
     cases = job.cell.cases[:limit] if job.task.makes_pictures else job.cell.cases
     negated = {case.number: case for case in cases if job.task.flips != 0 and case.flipped(job.task.flips).denied}
     if negated:
@@ -131,9 +145,11 @@ def _select_cases(job: Job, limit: int, judges: Judges) -> _Selection:
     return _Selection(cases)
 
 
-def _run_task(job: Job, selection: _Selection, judges: Judges, plan: Plan, done: Callable[[], None]) -> TaskResult:
+def _run_task(
+    job: Job, selection: _Selection, judges: Judges, plan: Plan, done: Callable[[], None]
+) -> tuple[TaskResult, list[Finding]]:
     if not selection.cases:
-        return TaskResult({job.task.metric: not_measured(str(selection.reason))})
+        return TaskResult({job.task.metric: not_measured(str(selection.reason))}), []
     context = TaskContext(
         model=job.model,
         cases=selection.cases,
@@ -144,16 +160,18 @@ def _run_task(job: Job, selection: _Selection, judges: Judges, plan: Plan, done:
         case_done=done,
     )
     result = job.task.run(context)
+    findings, shares = check_task(job.cell.task, context, result.metrics)
+    result.metrics.update(shares)
     for numbers in result.metrics.values() if selection.left_out else ():
         numbers["left_out"] = numbers.get("left_out", 0) + selection.left_out
         numbers["note"] = " ".join(filter(None, (numbers.get("note"), selection.reason)))
-    return result
+    return result, findings
 
 
 def _rows(job: Job, result: TaskResult, judges: Judges, plan: Plan) -> list[dict[str, Any]]:
     shared = {"run": job.model.name, "data": str(job.cell.data.path), "split": plan.split, **job.model.facts}
     if job.task.judged and judges.names:
-        shared |= {"judges": judges.names, "independent": judges.independent}
+        shared |= {"judges": judges.names, "judge_versions": judges.versions, "independent": judges.independent}
     return [
         {"task": job.cell.task, "metric": metric, "relations": job.cell.relations, **numbers, **shared}
         for metric, numbers in result.metrics.items()

@@ -50,6 +50,11 @@ def remarks(rows: list[dict[str, Any]]) -> list[str]:
     found += [f"{row['run']} has {row['samples']} samples of each prompt." for row in rows if "samples" in row]
     found += [f"{row['run']} samples with {json.dumps(row['config'])}." for row in rows if "config" in row]
     found += [f"{row['run']} reads text with {row['text_model']}." for row in rows if "text_model" in row]
+    found += [
+        f"The judge {name} has the version {version}."
+        for row in rows
+        for name, version in zip(row.get("judges", ()), row.get("judge_versions", ()), strict=False)
+    ]
     if not all(row.get("independent", True) for row in rows):
         found.append("The judges are not independent: they trained on a model's training scenes, or on these.")
     if any(row.get("matching") == "center" for row in rows):

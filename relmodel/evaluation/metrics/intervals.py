@@ -22,7 +22,7 @@ def not_measured(reason: str) -> Estimate:
     return estimate(None, 0) | {"reason": reason}
 
 
-def rate(hits: Sequence[bool], samples: int = 1) -> Estimate:
+def rate(hits: Sequence[bool], samples: float = 1) -> Estimate:
     """The share of hits, with its Wilson interval.
 
     With several `samples` of each description, the interval counts descriptions, since their samples are correlated.

@@ -25,11 +25,23 @@ def match(phrases: Sequence[Phrase], found: Sequence[SceneObject], costs: np.nda
 
 def preserved(before: Sequence[SceneObject], after: Sequence[SceneObject]) -> list[bool]:
     """For each object, whether it is still there with its attributes, less than half its size from where it was."""
-    moves = cdist(*(np.reshape([thing.position for thing in side], (-1, 3)) for side in (before, after)))
+    moves = _moves(before, after)
     pairs = match([Phrase.of(thing) for thing in before], after, moves)
     return [
         index in pairs and bool(moves[index, pairs[index]] < _half_size(thing)) for index, thing in enumerate(before)
     ]
+
+
+def new_stacks(
+    before: Sequence[SceneObject],
+    old: Sequence[Sequence[int]],
+    after: Sequence[SceneObject],
+    new: Sequence[Sequence[int]],
+) -> list[set[int]]:
+    """The stacks `new` of `after` that join objects from different stacks `old`, each as indices into `before`."""
+    pairs = match([Phrase.of(thing) for thing in before], after, _moves(before, after))
+    members = ({index for index, found in pairs.items() if found in stack} for stack in new)
+    return [each for each in members if not any(each <= set(stack) for stack in old)]
 
 
 def relational_similarity(true: Sequence[SceneObject], found: Sequence[SceneObject]) -> float:
@@ -53,6 +65,10 @@ def layout_spread(phrases: Sequence[Phrase], pictures: Sequence[Sequence[SceneOb
     tracks = [[centers[pairs[index]] for pairs, centers in matches if index in pairs] for index in range(len(phrases))]
     spreads = [pdist(track).mean() for track in tracks if len(track) > 1]
     return statistics.fmean(spreads) if spreads else None
+
+
+def _moves(before: Sequence[SceneObject], after: Sequence[SceneObject]) -> np.ndarray:
+    return cdist(*(np.reshape([thing.position for thing in side], (-1, 3)) for side in (before, after)))
 
 
 def _centers(objects: Sequence[SceneObject]) -> np.ndarray:

@@ -5,16 +5,18 @@ from dataclasses import dataclass, replace
 
 from datagen.core.predicates import Predicate
 from datagen.core.vocabulary import ATTRIBUTES, Vocabulary
+from datagen.language.description import Description
 from datagen.language.parser import known_words, split_words
 from datagen.store.dataset import Dataset
 from relmodel.core.judging import stated_predicates
 from relmodel.evaluation.cases import Case
 from relmodel.evaluation.evaluated_model import EvaluatedModel
 from relmodel.evaluation.ground_truth import GroundTruth
-from relmodel.evaluation.tasks import parsing, pictures, questions, ranking
+from relmodel.evaluation.tasks import parsing, pictures, probes, questions, ranking
 from relmodel.evaluation.tasks.context import TaskContext, TaskResult
 
 CONTROLS, ZERO_SHOT_TASK, ZERO_SHOT_WORLD = "judge", "zero-shot", "zeroshot"
+PROBES = "probes"
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Task:
     attributes: Sequence[str] = ATTRIBUTES
     states: Callable[[Predicate], bool] = bool  # Whether its descriptions may have this predicate.
     accepts: Callable[[Case], bool] = bool
+    text_only: "Task | None" = None  # A control that runs beside it, without a model.
 
     @property
     def makes_pictures(self) -> bool:
@@ -39,6 +42,8 @@ class Task:
         predicates = {each.name for each in data.vocabulary.records if self.states(each)}
         cases: list[Case] = []
         for row in data.split(split).rows():
+            if row.labels.view or row.labels.twin:  # They are no independent samples, as the intervals assume.
+                continue
             truth = GroundTruth(row.labels, data.manifest)
             relations = truth.pick(count, self.attributes, predicates) if count else []
             if relations is None:
@@ -56,11 +61,7 @@ class Task:
         shown = [case.description for case in cases]
         if self.flips != 0:
             shown += [case.flipped(self.flips) for case in cases]
-        predicates = {name for each in shown for name in stated_predicates(each)}
-        if self.run is ranking.retrieval:
-            predicates = set(vocabulary.predicates)
-        words = {word for each in shown for phrase in each.phrases for word in phrase}
-        return _subset(vocabulary, words.__contains__, lambda each: each.name in predicates)
+        return _words_in(shown, vocabulary, all_predicates=self.run is ranking.retrieval)
 
     def unreadable(self, known: Vocabulary | None, needed: Vocabulary) -> str | None:
         """Why a model with the vocabulary `known` cannot do the task on data with `needed`, if it cannot."""
@@ -71,6 +72,27 @@ class Task:
         if unknown := known.lacks(needed, self.attributes):
             return f"the model does not know {unknown}. Use a run that was trained on these words."
         return None
+
+
+class ProbesTask(Task):
+    """It takes whole scenes, with all their views and twins, and gives the model descriptions of them."""
+
+    def cases(self, data: Dataset, split: str, count: int | None, most: int) -> list[Case]:
+        return probes.probe_cases(data, split, most)
+
+    def words_used(self, cases: Sequence[Case], vocabulary: Vocabulary) -> Vocabulary:
+        return _words_in(
+            [each for case in cases for probe in probes.probes_of(case) for each in probe.captions], vocabulary
+        )
+
+    def unreadable(self, known: Vocabulary | None, needed: Vocabulary) -> str | None:
+        return super().unreadable(known, _unreadable_part(needed, known_words(known))) if known else None
+
+
+def _words_in(shown: Sequence[Description], vocabulary: Vocabulary, all_predicates: bool = False) -> Vocabulary:
+    predicates = {name for each in shown for name in stated_predicates(each)}
+    words = {word for each in shown for phrase in each.phrases for word in phrase}
+    return _subset(vocabulary, words.__contains__, lambda each: all_predicates or each.name in predicates)
 
 
 def _unreadable_part(vocabulary: Vocabulary, words: set[str]) -> Vocabulary:
@@ -130,6 +152,14 @@ TASKS = {
     "parsing": Task(parsing.parsing, parsing.query_graph, "relation_recall", "parse", (), accepts=parsing.is_parsable),
     "questions": Task(
         questions.questions, questions.query_answers, "accuracy", "ask", (), accepts=questions.has_questions
+    ),
+    PROBES: ProbesTask(
+        probes.probes,
+        probes.query_responses,
+        "accuracy",
+        "choose",
+        (),
+        text_only=Task(probes.text_only, None, "text_only", None, ()),
     ),
     CONTROLS: Task(pictures.controls, None, "ceiling", None, judged=True),
 }

@@ -9,16 +9,17 @@ import numpy as np
 from datagen.core.errors import RelcError
 from datagen.core.pictures import read_picture
 from datagen.core.scene import SceneObject, as_vector
-from datagen.language.logic import require_possible
+from datagen.language.logic import require_possible, stacks
 from datagen.store.rows import Labels
 from relmodel.evaluation.cases import Case
 from relmodel.evaluation.evaluated_model import EvaluatedModel
 from relmodel.evaluation.judges import Verdict
 from relmodel.evaluation.metrics import scenes
+from relmodel.evaluation.metrics.failures import by_predicate, count_failures
 from relmodel.evaluation.metrics.intervals import Estimate, estimate, mean, mean_share, not_measured, rate
 from relmodel.evaluation.metrics.quality import features, frechet_distance, kernel_distance
 from relmodel.evaluation.tasks.context import Example, TaskContext, TaskResult
-from relmodel.training.places import picture_positions, view_positions
+from relmodel.training.places import has_positions, picture_positions, view_positions
 
 _CASES_PER_BATCH = 128
 _EXAMPLES = 6  # Of passes, and of failures.
@@ -30,7 +31,7 @@ def generation(context: TaskContext) -> TaskResult:
     model, verdicts = context.model, _judge_samples(context)
     metrics = _pass_rates(context, "accuracy", verdicts, model.samples)
     if context.judges.detector:
-        metrics["accuracy"]["by_predicate"] = _by_predicate(verdicts, model.samples)
+        metrics["accuracy"]["by_predicate"] = by_predicate(verdicts, model.samples)
         named = np.array([len(each.description.phrases) for each in verdicts])
         found = np.array([len(scenes.match(each.description.phrases, each.objects)) for each in verdicts])
         extra = np.array([len(each.objects) for each in verdicts]) - found
@@ -48,13 +49,11 @@ def editing(context: TaskContext) -> TaskResult:
     verdicts = context.judges.judge((query_edit(model, case), case.flipped()) for case in context.each_case())
     metrics = _pass_rates(context, "accuracy", verdicts)
     if context.judges.detector:
-        metrics["accuracy"]["by_predicate"] = _by_predicate(verdicts)
-        kept = []
-        for case, verdict in zip(context.cases, verdicts, strict=True):
-            named = {end for a, _, b in case.relations for end in (a, b)}
-            unnamed = [thing for index, thing in enumerate(_as_detected(case.scene)) if index not in named]
-            kept += scenes.preserved(unnamed, verdict.objects)
-        metrics["preserved"] = rate(kept)
+        metrics["accuracy"]["by_predicate"] = by_predicate(verdicts)
+    if context.judges.detector and has_positions(context.cases[0].scene):
+        metrics["preserved"] = rate(
+            [kept for pair in zip(context.cases, verdicts, strict=True) for kept in _kept(*pair)]
+        )
     return TaskResult(metrics, _examples(context.cases, verdicts, lambda c: [c.picture(), query_edit(model, c)]))
 
 
@@ -128,6 +127,25 @@ def is_editable(case: Case) -> bool:
     return True
 
 
+def _kept(case: Case, verdict: Verdict) -> list[bool]:
+    """For each unnamed object, whether it is in place and in no new stack. A new stack of named ones is one more loss.
+
+    Flipping a relation only reorders a stack, so one that joins objects which stood apart was never asked for.
+    """
+    true, found, vocabulary = _as_detected(case.scene), verdict.objects, case.truth.vocabulary
+    named = {end for a, _, b in case.relations for end in (a, b)}
+    unnamed = [index for index in range(len(true)) if index not in named]
+    old = stacks(len(true), case.scene.relations, vocabulary)
+    true = verdict.detections.relocated(true, old) if verdict.detections else true
+    new = stacks(len(found), verdict.detections.relations if verdict.detections else (), vocabulary)
+    built = scenes.new_stacks(true, old, found, new)
+    in_place = scenes.preserved([true[index] for index in unnamed], found)
+    kept = [
+        stays and not any(index in stack for stack in built) for index, stays in zip(unnamed, in_place, strict=True)
+    ]
+    return kept + [False for stack in built if stack <= named]
+
+
 def _judge_samples(context: TaskContext) -> list[Verdict]:
     """(cases x samples) verdicts, with the samples of a case next to each other."""
     model = context.model
@@ -151,6 +169,8 @@ def _pass_rates(context: TaskContext, metric: str, verdicts: list[Verdict], samp
     if judges.detector:
         answers = [each.detected for each in verdicts]
         rates[metric] = _pass_rate(answers, samples, "detector", judges.unknown_to_detector)
+        if rates[metric]["n"] and not metric.startswith("floor"):
+            rates[metric]["failures"] = count_failures(verdicts)
     if judges.classifier:
         answers = [each.classified for each in verdicts]
         rates[f"classifier_{metric}"] = _pass_rate(answers, samples, "classifier", judges.unknown_to_classifier)
@@ -162,21 +182,10 @@ def _pass_rate(answers: Sequence[bool | None], samples: int, judge: str, unknown
     given = [answer for answer in answers if answer is not None]
     if len(given) == len(answers):
         return rate(given, samples)
-    why = f"the {judge} cannot judge {', '.join(map(repr, unknown))}"
+    why = f"the {judge} cannot judge {', '.join(map(repr, unknown)) or 'pictures of another shape than the data has'}"
     if not given:
         return not_measured(f"{why}.")
     return rate(given, samples) | {"left_out": len(answers) - len(given), "note": f"{why}, so n leaves those out."}
-
-
-def _by_predicate(verdicts: list[Verdict], samples: int = 1) -> dict[str, Estimate]:
-    """The detector's pass rate for single relations, each judged on its own."""
-    hits: defaultdict[str, list[bool]] = defaultdict(list)
-    for verdict in verdicts:
-        for clause in verdict.description.clauses:
-            passes = verdict.detector_passes(clause.alone)
-            if clause.predicate and passes is not None:
-                hits[clause.predicate].append(passes)
-    return {predicate: rate(hits[predicate], samples) for predicate in sorted(hits)}
 
 
 def _layout_spread(context: TaskContext) -> Estimate:

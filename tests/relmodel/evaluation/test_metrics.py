@@ -7,7 +7,7 @@ from datagen.core.scene import SceneObject
 from datagen.language.description import Phrase
 from relmodel.evaluation.metrics.intervals import mean, rate
 from relmodel.evaluation.metrics.quality import frechet_distance, kernel_distance
-from relmodel.evaluation.metrics.scenes import layout_spread, match, preserved, relational_similarity
+from relmodel.evaluation.metrics.scenes import layout_spread, match, new_stacks, preserved, relational_similarity
 
 
 def cube(color, x=0.0, y=0.0):
@@ -38,6 +38,13 @@ def test_preserved():
     # Moved by 0.42; moved by 0.57; recoloured; in place; gone, though its twin stands near.
     assert preserved(before, after) == [True, False, False, True, False]
     assert preserved([], after) == []
+
+
+def test_a_stack_is_new_if_its_objects_stood_apart():
+    before = [cube("red"), cube("blue"), cube("green", 4), cube("gray", 6)]
+    after, old = before[::-1], [[0, 1], [2], [3]]
+    assert new_stacks(before, old, after, [[0], [1], [2, 3]]) == []
+    assert new_stacks(before, old, after, [[0], [1, 2], [3]]) == [{1, 2}]
 
 
 def test_relational_similarity():

@@ -56,7 +56,11 @@ def test_any_object_can_be_scored_and_a_crowd_shows(judged):
     crowd = np.mean([len(case.scene.objects) - 2 for case in model.cases if len(case.relations) == 1])
     assert crowd > 1 and made["extra_objects"]["value"] == pytest.approx(crowd, abs=0.1)
     assert made["layout_spread"]["value"] == 0
-    assert sum(share["n"] for share in made["accuracy"]["by_predicate"].values()) == made["accuracy"]["n"]
+    failures, stated = (
+        made["accuracy"]["failures"],
+        sum(each["n"] for each in made["accuracy"]["by_predicate"].values()),
+    )
+    assert stated == made["accuracy"]["n"] - failures["missing_object"] - failures["wrong_attribute"]
     assert similar["rsim"]["value"] == similar["rsim_real"]["value"] >= 0.95
     unable = {row["task"]: row["reason"] for row in rows if row["value"] is None}
     assert unable == {"editing": "the model cannot edit pictures.", "retrieval": "the model cannot score pictures."}
@@ -146,11 +150,14 @@ def test_every_fault_of_a_folder_is_named(folder):
     assert not Path("report").exists()
 
 
-@pytest.mark.parametrize(("shape", "message"), [((32, 32), "64 px and up"), ((64, 128), "the data's shape")])
-def test_pictures_that_the_judges_cannot_read(folder, shape, message):
+@pytest.mark.parametrize(
+    ("shape", "options", "message"),
+    [((32, 32), (), "64 px and up"), ((64, 128), ("--judge", "pretrained:classifier-clevr"), "the data's shape")],
+)
+def test_pictures_that_the_judges_cannot_read(folder, shape, options, message):
     for path in Path("made").glob("[0-9]*"):
         write_picture(path, np.zeros((*shape, 3), np.uint8))
-    assert message in refusal(*folder[0])
+    assert message in refusal(*folder[0], *options)
 
 
 def test_runs_are_compared_in_one_report_that_resumes(judged, monkeypatch):
