@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from datagen.core.errors import UnfamiliarPictureWarning
 from datagen.core.lazy import lazy_names
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ __all__ = [
     "ModelSpec",
     "Sampler",
     "TrainedModel",
+    "UnfamiliarPictureWarning",
     "ask",
     "bench",
     "edit",

@@ -9,6 +9,7 @@ PRINTED = {
     "generate_and_edit.py": r"(?s)Before: .* left .*After: .* right .*Parsed: .*red .*The cube is red",
     "render_and_train.py": r"(?s)A batch: \(4, 32, 32, 3\) an? .*flipped: \d+% of 10, where chance is 50%",
     "score_your_model.py": r"Floor: 0%\nreal scenes: (90|100)%",
+    "sentence_to_render.py": r"(?s)The red cube has the box .*The blue cylinder .*The yellow sphere .* pixels",
 }
 
 

@@ -17,13 +17,14 @@ from relc.commands import (
     evaluate,
     generate,
     parse,
+    render,
     reproduce,
     retrieve,
     serve,
     train,
     words,
 )
-from relc.output import Notes
+from relc.output import Notes, warnings_as_notes
 
 _USER_MISTAKE, _CRASH, _INTERRUPTED = 2, 1, 130
 
@@ -31,7 +32,8 @@ _USER_MISTAKE, _CRASH, _INTERRUPTED = 2, 1, 130
 class _Group(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with warnings_as_notes():
+                return super().invoke(ctx)
         except RelcError as error:
             _stop(f"Error: {error}", _USER_MISTAKE)
         except RenderFailure as error:
@@ -91,5 +93,20 @@ def main() -> None:
     log.setLevel(logging.INFO)
 
 
-for _module in (datagen, data, train, generate, edit, retrieve, words, parse, ask, evaluate, reproduce, bench, serve):
+for _module in (
+    datagen,
+    data,
+    train,
+    generate,
+    render,
+    edit,
+    retrieve,
+    words,
+    parse,
+    ask,
+    evaluate,
+    reproduce,
+    bench,
+    serve,
+):
     main.add_command(_module.command)

@@ -45,5 +45,8 @@ text_model = click.option(
 own_model = click.option(
     "--model", metavar="MODULE:NAME", help="For a run of your own model: what it was trained with, which this imports."
 )
+detector = click.option(
+    "--detector", metavar="NAME", help="For pretrained:photos: an OWL-ViT, OWLv2 or Grounding DINO, or its folder."
+)
 sampler_config = click.option("--config", type=PATH, metavar="FILE.toml", help="Sampler settings, for this call only.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object, and nothing else, on stdout.")

@@ -4,6 +4,7 @@ import json
 import logging
 import sys
 import time
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
@@ -11,6 +12,7 @@ from typing import Any
 
 import click
 
+from datagen.core.errors import UnfamiliarPictureWarning
 from datagen.core.progress import Progress
 
 _SECONDS_PER_LINE = 15  # Of progress, where stderr is a file.
@@ -35,11 +37,26 @@ class Notes(logging.Handler):
             note(f"Warning: {line}")
 
 
+@contextmanager
+def warnings_as_notes() -> Iterator[None]:
+    """Sends the library's Python warnings to its log. Those of other packages are shown as before."""
+
+    def show(message: Warning | str, category: type[Warning], *place: Any) -> None:
+        if issubclass(category, UnfamiliarPictureWarning):
+            logging.getLogger("relc").warning("%s", message)
+        else:
+            show_others(message, category, *place)
+
+    with warnings.catch_warnings(action="always", category=UnfamiliarPictureWarning):
+        show_others, warnings.showwarning = warnings.showwarning, show  # type: ignore[assignment]
+        yield
+
+
 def print_json(content: Mapping[str, Any]) -> None:
     """With the key "warnings" too, if the command has given any."""
     handlers = [each for each in logging.getLogger("relc").handlers if isinstance(each, Notes)]
-    warnings = dict.fromkeys([*content.get("warnings", ()), *(line for each in handlers for line in each.warnings)])
-    click.echo(json.dumps({**content, "warnings": list(warnings)} if warnings else content))
+    lines = dict.fromkeys([*content.get("warnings", ()), *(line for each in handlers for line in each.warnings)])
+    click.echo(json.dumps({**content, "warnings": list(lines)} if lines else content))
 
 
 def print_table(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

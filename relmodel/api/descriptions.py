@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 
 from datagen.core.errors import RelcError, UnknownWord, require
@@ -17,12 +17,13 @@ MAX_CAPTION_BYTES = 10_000_000
 _log = logging.getLogger("relc")
 
 
-def require_readable(model: Model, text: str, place: str = "") -> Description | str:
+def require_readable(model: Model, text: str, place: str = "", other_words: str = "") -> Description | str:
     """Returns how the model reads the text, which is the text itself where it has no grammar.
 
-    A word of another world gets the shipped weights that know it, in place of a guess at a typing mistake.
+    A word of another world gets the shipped weights that know it, in place of a guess at a typing mistake. Any
+    other unknown word gets the advice `other_words` too.
     """
-    if not isinstance(model, Sampler):
+    if not hasattr(model, "read"):
         return text
     try:
         return model.read(text)
@@ -31,6 +32,8 @@ def require_readable(model: Model, text: str, place: str = "") -> Description | 
         if isinstance(error, UnknownWord) and (others := _shipped_runs_that_know(error.word)):
             remedy = f"Use --run {' or '.join(others)}."
             message = f"Unknown word {error.word!r}: it is from another world than this model's. {remedy}"
+        elif isinstance(error, UnknownWord) and other_words:
+            message += f" {other_words}"
         raise RelcError(f"{place}: {message}" if place else message) from None
 
 
@@ -39,9 +42,18 @@ def note_reading(reading: Description | str) -> None:
         _log.info("Reading: %s.", reading)
 
 
-def check_pictures(model: Model, pictures: Iterable[Picture], description: str) -> list[bool | None]:
+def check_pictures(model: Model, pictures: Sequence[Picture], description: str) -> list[bool | None]:
     """Whether each picture matches, by the model's own perception. It warns of those that do not."""
-    failures = [model.check(each, description) if isinstance(model, Sampler) else None for each in pictures]
+    return note_misses(failing_statements(model, pictures, description))
+
+
+def failing_statements(model: Model, pictures: Sequence[Picture], description: str) -> list[list[str] | None]:
+    """For each picture, what fails in it by the model's own perception; or None if it has none."""
+    return model.check_each(pictures, description) if isinstance(model, Sampler) else [None] * len(pictures)
+
+
+def note_misses(failures: Sequence[list[str] | None]) -> list[bool | None]:
+    """Warns of the pictures that have `failing_statements`, and returns whether each one matches."""
     if misses := sum(map(bool, failures)):
         counts = Counter(statement for each in failures for statement in each or ())
         opening = "The picture misses" if len(failures) == 1 else f"{misses:,} of {len(failures):,} pictures miss"

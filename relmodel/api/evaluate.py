@@ -9,24 +9,26 @@ from typing import Any
 from datagen.core.errors import require
 from datagen.core.progress import Progress, unwatched
 from datagen.store.dataset import Dataset, open_dataset
-from relmodel.api.evaluated_runs import check_data, default_data, open_models, runs_of
+from relmodel.api.evaluated_runs import check_data, default_data, is_hub_name, open_models, runs_of
 from relmodel.api.judge_selection import select_judges
 from relmodel.api.load import usual_run
+from relmodel.api.protocols import evaluate_by_protocol
 from relmodel.api.provenance import SceneSource, training_sources
 from relmodel.api.registry import model_spec
 from relmodel.api.scenes import Renderer, zero_shot_scenes
 from relmodel.api.stages import stage
 from relmodel.core.calls import plain_arguments
+from relmodel.core.not_found import gathering_not_found
 from relmodel.core.ranks import current_ranks
 from relmodel.evaluation.cache import ResultCache
 from relmodel.evaluation.evaluated_model import EvaluatedModel
 from relmodel.evaluation.image_folder import ImageFolder
 from relmodel.evaluation.judges import Judges
 from relmodel.evaluation.plan import Cell, Plan
-from relmodel.evaluation.prompts import prompt_cases, require_same_prompts, write_prompt_file
+from relmodel.evaluation.prompts import ANY_PROMPTS, prompt_cases, require_same_prompts, write_prompt_file
 from relmodel.evaluation.results_folder import open_results_folder, write_results
 from relmodel.evaluation.runner import assist_with_jobs, list_jobs, needs_judges, run_jobs
-from relmodel.evaluation.tasks import CONTROLS, TASKS, ZERO_SHOT_TASK
+from relmodel.evaluation.tasks import CONTROLS, PROBES, TASKS, ZERO_SHOT_TASK
 from relmodel.training.presets import Config
 from relmodel.training.spec import Ability
 
@@ -44,6 +46,8 @@ def evaluate(
     judges: Sequence[str | Path] | None = None,
     images: str | Path | None = None,
     prompts: str | Path | None = None,
+    protocol: str | None = None,
+    detector: str | Path | None = None,
     config: Config | None = None,
     plugins: Sequence[str] | None = None,
     out: str | Path | None = None,
@@ -56,9 +60,16 @@ def evaluate(
     `model` is a run, any object with some of the methods of `Model`, or a list of those. By default it is the newest
     run, unless only `images` or the judges are scored. `plugins` are the command's --model. `prompts` is checked
     against the other options; `write_prompts` writes it. `renderer` is a `datagen.SceneRenderer`, for the zero-shot
-    scenes and for the scenes of judges that have to be trained.
+    scenes and for the scenes of judges that have to be trained. With a `protocol`, `prompts` is that benchmark's file
+    or the user's own, and no data set is needed.
     """
     tasks = tuple(str(name).lower() for name in _as_tuple(tasks))
+    if protocol:
+        others = {"--run": model, "--data": data is not None, "--task": set(tasks) - {protocol.lower()}}
+        others |= {"--zero-shot": zero_shot, "--split": split != "test", "--relations": relations}
+        others |= {"--judge": judges, "--config": config, "--model": plugins}
+        return evaluate_by_protocol(protocol, prompts, images, detector, n, out, device, progress, others)
+    require(not detector, "--detector applies to --protocol only. A run's detector is set with --config.")
     require(not zero_shot or set(tasks) <= {ZERO_SHOT_TASK}, "--zero-shot runs that task alone. Drop it, or --task.")
     require(not zero_shot or not images, "--zero-shot ranks descriptions. Drop --images and --prompts.")
     require(images or not prompts, "prompts is only checked against images. Write it with relmodel.write_prompts.")
@@ -70,6 +81,8 @@ def evaluate(
     given = list(model) if isinstance(model, list | tuple) else [] if model is None else [model]
     if not given and not images and set(plan.tasks) != {CONTROLS}:
         given = [usual_run(_ability_for(plan.tasks))]
+    if not plan.tasks and not images and any(map(is_hub_name, given)):
+        plan = replace(plan, tasks=[PROBES])
     require(given or not config, "--config sets a run's sampler. Name one with --run.")
     models = open_models(given, device, config)
     source = Path(data) if isinstance(data, str) else data
@@ -77,6 +90,8 @@ def evaluate(
         source = default_data([run.name for run in runs_of(models)])
 
     if images:
+        is_without_data = prompts and data is None and isinstance(source, Path) and not source.exists()
+        require(not is_without_data, f"The data set {source} does not exist. Name one with --data. {ANY_PROMPTS}")
         cases = prompt_cases(open_dataset(source), plan)
         if prompts:
             require_same_prompts(Path(prompts), cases)
@@ -134,7 +149,7 @@ def score(
             kept = stack.enter_context(open_results_folder(out, _folder_settings(models, cells, plan, judges)))
         for model in models:
             model.cache = kept if model.identity else scratch
-        with stage(progress, "Evaluating") as report:
+        with stage(progress, "Evaluating") as report, gathering_not_found():
             results = run_jobs(jobs, judges, plan, report, ranks)
         rows = [row for result in results for row in result.rows]
         if out:
@@ -179,6 +194,8 @@ def _ability_for(tasks: Sequence[str]) -> Ability | None:
     """What the newest run has to be able to do."""
     if not tasks:
         return None
+    if set(tasks) == {PROBES}:
+        return "retrieve"
     return "ask" if "questions" in tasks else "parse" if "parsing" in tasks else "generate"
 
 

@@ -13,12 +13,14 @@ from datagen.core.settings import to_plain
 from datagen.store.dataset import Dataset
 from relmodel.api.load import load
 from relmodel.api.provenance import SceneSource, training_sources
+from relmodel.core.devices import choose_device
 from relmodel.core.model import TrainedModel
 from relmodel.core.run_folder import PRETRAINED, LoadedRun, RunConfig, locate
 from relmodel.core.tensor_files import checksum
 from relmodel.core.text.bank import BANK_NAME
 from relmodel.core.text.readers import reader_of
 from relmodel.evaluation.evaluated_model import ABILITIES, EvaluatedModel
+from relmodel.models.hub.loading import HUB_PREFIX, load_hub_model
 from relmodel.training.presets import Config, read_config
 
 _DEFAULT_DATA = Path("data/clevr")
@@ -30,6 +32,10 @@ def open_models(given: Sequence[Any], device: str, config: Config | None) -> lis
     """Each is a run, which is loaded with the sampler settings `config`, or an object that is taken as it is."""
     models: dict[str, EvaluatedModel] = {}
     for each in given:
+        if is_hub_name(each):
+            require(config is None, f"--config sets a run's sampler, and {each} has none.")
+            models[str(each)] = _hub_model(str(each), device)
+            continue
         if isinstance(each, str | Path):
             facts = {"config": changes} if (changes := read_config(config)) else {}
             models[str(each)] = evaluated(str(each), load(each, device, config=config), facts)
@@ -41,6 +47,10 @@ def open_models(given: Sequence[Any], device: str, config: Config | None) -> lis
         require(is_able, f"{each!r} is no model: it has none of generate, edit, energy, retrieve, parse and ask.")
         models[model.name] = model
     return list(models.values())
+
+
+def is_hub_name(run: Any) -> bool:
+    return isinstance(run, str | Path) and str(run).startswith(HUB_PREFIX)
 
 
 def evaluated(name: str, model: Any, facts: dict[str, Any] | None = None) -> EvaluatedModel:
@@ -57,7 +67,7 @@ def runs_of(models: Sequence[EvaluatedModel]) -> list[LoadedRun]:
 
 def default_data(runs: Sequence[str | Path]) -> Path:
     """What the first run was trained on."""
-    paths = [RunConfig.read(locate(run)).find_data(locate(run)) for run in runs]
+    paths = [RunConfig.read(locate(run)).find_data(locate(run)) for run in runs if not is_hub_name(run)]
     if len({path.resolve() for path in paths}) > 1:
         _log.info("The runs were trained on different data. All are scored on %s; --data names another.", paths[0])
     return paths[0] if paths else _DEFAULT_DATA
@@ -82,6 +92,23 @@ def check_data(run: LoadedRun, data: Dataset, split: str) -> None:
         )
 
 
+def _hub_model(run: str, device: str) -> EvaluatedModel:
+    model = load_hub_model(run, chosen := choose_device(device))
+    source, folder = Path(inspect.getfile(type(model))), Path(run.removeprefix(HUB_PREFIX))
+    identity = {
+        "weights": checksum(model.network.state_dict()),
+        "model": run,
+        "device": chosen.type,
+        "versions": versions("relc", "torch", "transformers", "open_clip_torch"),
+        "files": _digests([*sorted(source.parent.glob("*.py")), *sorted(folder.glob("*.j*"))]),  # JSON and Jinja.
+    }
+    return EvaluatedModel(run, model, identity)
+
+
+def _digests(files: Sequence[Path]) -> list[str]:
+    return [hashlib.sha256(path.read_bytes()).hexdigest() for path in files if path.is_file()]
+
+
 def _loaded_run(model: Any) -> LoadedRun | None:
     run = getattr(model, "loaded_run", None)
     return run if isinstance(model, TrainedModel) and isinstance(run, LoadedRun) else None
@@ -102,5 +129,5 @@ def _identity(model: Any) -> dict[str, Any] | None:
         "picture_size": run.config.data.picture_size,
         "device": run.device,
         "versions": versions("relc", "torch"),
-        "files": [hashlib.sha256(path.read_bytes()).hexdigest() for path in files if path.is_file()],
+        "files": _digests(files),
     }

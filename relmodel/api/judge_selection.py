@@ -14,18 +14,22 @@ from datagen.core.errors import require
 from datagen.core.geometry import RelationRules
 from datagen.core.progress import Progress, unwatched
 from datagen.core.scene import Vector
+from datagen.core.vocabulary import ATTRIBUTES
+from datagen.language.description import Phrase
 from datagen.store.dataset import Dataset, open_dataset
 from relmodel.api.launch import launch
 from relmodel.api.load import RUNS, load_any
-from relmodel.api.provenance import SceneSource, first_overlap, training_sources
+from relmodel.api.provenance import SceneSource, first_overlap, judge_version, training_sources
 from relmodel.api.registry import model_spec
 from relmodel.api.scenes import PASS_A_RENDERER, Renderer, stored_manifest
 from relmodel.api.stages import stage
 from relmodel.core.calls import public_call
 from relmodel.core.devices import choose_device
-from relmodel.core.judging import Extents
+from relmodel.core.familiarity import unchecked
+from relmodel.core.judging import Extents, ObjectDetector
 from relmodel.core.run_folder import RunConfig, locate, shipped_runs, steps_trained
 from relmodel.evaluation.judges import Judges
+from relmodel.evaluation.metrics.scenes import match
 from relmodel.judges.spec import CLASSIFIER, DETECTOR, JUDGES
 from relmodel.training import presets
 from relmodel.training.corpus import Corpus
@@ -34,7 +38,9 @@ from relmodel.training.places import has_positions
 MIN_SIDE = 64
 _ENOUGH_VAL_SCENES, _MAX_RENDERED_SCENES = 1000, 10_000
 _STEPS_PER_SCENE, _MAX_STEPS = 1.5, {DETECTOR: 12_000, CLASSIFIER: 5000}
-_SCENES_FOR_EXTENTS = 1000
+_SCENES_FOR_EXTENTS, _SCENES_FOR_RECALL = 1000, 40
+# More is asked for a rendered set, since new scenes of it would train good judges of its own.
+_MIN_RECALL, _MIN_RECALL_IF_RENDERED = 0.5, 0.85
 _log = logging.getLogger("relc")
 
 
@@ -50,11 +56,11 @@ def select_judges(
     """The judges count as independent if neither trained on a scene of `off_limits`."""
     first, rules = next(iter(data.values()))[0], data.manifest.rules
     kinds = JUDGES if rules and has_positions(first) else (CLASSIFIER,)
-    if DETECTOR not in kinds:
-        _log.info("%s has no positions, so only the classifier judges.", data.path)
     names = list(map(str, named))
     if not names and min(first.width, first.height) >= MIN_SIDE:
-        names = shipped_judges(data.manifest.look)
+        names = shipped_judges(data.manifest.look) or _shipped_detector_that_reads(data, device)
+    if not names and DETECTOR not in kinds:
+        _log.info("%s has no positions, so only the classifier judges.", data.path)
     names = names or _train_judges(data, kinds, device, renderer, progress)
 
     configs = {name: RunConfig.read(locate(name)) for name in names}
@@ -71,9 +77,11 @@ def select_judges(
         rules=rules or RelationRules(),
         extents=fixed_extents(data),
         names=names,
+        versions=list(map(judge_version, names)),
         independent=not any(overlaps),
-        min_side=min(MIN_SIDE, first.width, first.height) if rules else 1,
+        min_side=min(MIN_SIDE, first.width, first.height) if rules or DETECTOR in loaded else 1,
         aspect=first.width / first.height if rules else None,
+        detects_any_shape=any(map(_is_for_any_camera, configs.values())),
     )
     _warn_of_unknown_predicates(judges, data)
     return judges
@@ -83,6 +91,36 @@ def shipped_judges(look: str | None) -> list[str]:
     configs = {name: RunConfig.read(folder) for name, folder in shipped_runs().items()}
     fitting = [name for name, each in configs.items() if each.model in JUDGES and each.data.look == look]
     return sorted(fitting, key=lambda name: JUDGES.index(configs[name].model))
+
+
+def _shipped_detector_that_reads(data: Dataset, device: str) -> list[str]:
+    """A detector for any camera that has the data's words, and finds the labelled objects of its first scenes."""
+    words = replace(data.vocabulary, predicates=())
+    for name, folder in shipped_runs().items():
+        config = RunConfig.read(folder)
+        if not _is_for_any_camera(config) or config.vocabulary.lacks(words) or not all(map(words.values, ATTRIBUTES)):
+            continue
+        recall = _object_recall(load_any(name, device), data)  # type: ignore[arg-type]
+        _log.info("%s finds %.0f%% of the objects in the first scenes of %s.", name, 100 * recall, data.path)
+        if recall >= (_MIN_RECALL_IF_RENDERED if data.manifest.look else _MIN_RECALL):
+            return [name]
+    return []
+
+
+def _object_recall(detector: ObjectDetector, data: Dataset) -> float:
+    rows = (row for split in data.values() for row in split.rows())
+    scenes = [row.decoded() for row in itertools.islice(rows, _SCENES_FOR_RECALL)]
+    with unchecked():
+        detections = detector.read([scene.image for scene in scenes], RelationRules())
+    found = sum(
+        len(match([Phrase.of(thing) for thing in scene.objects], seen.objects))
+        for scene, seen in zip(scenes, detections, strict=True)
+    )
+    return found / max(1, sum(len(scene.objects) for scene in scenes))
+
+
+def _is_for_any_camera(judge: RunConfig) -> bool:
+    return judge.model == DETECTOR and judge.settings.get("any_camera", False)
 
 
 def fixed_extents(data: Dataset) -> Extents | None:
@@ -103,7 +141,8 @@ def fixed_extents(data: Dataset) -> Extents | None:
 
 def _require_suitable(name: str, judge: RunConfig, data: Dataset, kinds: Sequence[str]) -> None:
     require(judge.model in JUDGES, f"{name} is no judge. Train one with 'relc train --model judge'.")
-    require(judge.model in kinds, f"{name} is a detector, and {data.path} has no positions. Name a classifier.")
+    is_usable = judge.model in kinds or _is_for_any_camera(judge)
+    require(is_usable, f"{name} is a detector for one camera, and {data.path} has no positions. Name a classifier.")
     unknown = judge.vocabulary.lacks(replace(data.vocabulary, predicates=()))
     require(not unknown, f"The judge {name} does not know {unknown}. Leave out --judge to get one that does.")
 

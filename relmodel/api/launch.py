@@ -3,15 +3,18 @@
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import torch
+from torch import Tensor
 
 from datagen.core.errors import RelcError, is_out_of_memory, require
 from datagen.core.files import claim_folder
 from datagen.core.machine import versions
 from datagen.core.progress import Progress
-from datagen.core.settings import from_plain, to_plain
+from datagen.core.settings import from_plain, require_same, to_plain
+from relmodel.api.picture_checks import STATISTICS_NAME, checks_pictures, write_statistics
 from relmodel.api.registry import model_spec
 from relmodel.api.resuming import begun_run, resumed_config, scenes_trained_on
 from relmodel.core.calls import public_call
@@ -23,10 +26,12 @@ from relmodel.core.text.readers import reader_of
 from relmodel.training.batches import Batches
 from relmodel.training.checkpoint import has_checkpoint
 from relmodel.training.corpus import Corpus
+from relmodel.training.learner import Learner
 from relmodel.training.loop import Loop
 from relmodel.training.monitor import Previews
 from relmodel.training.presets import TrainingPlan, flatten
 from relmodel.training.spec import Annotation
+from relmodel.training.warm_start import copy_weights, initial_weights
 
 _log = logging.getLogger("relc")
 
@@ -40,11 +45,13 @@ def launch(
     device: torch.device,
     progress: Progress,
     ranks: Ranks = ALONE,
+    init: str | None = None,
 ) -> None:
     """Trains in `folder` until the plan's schedule ends, from its checkpoint if it has one."""
     spec = model_spec(plan.model)
     # Before the folder is made, so that a mistake leaves nothing behind.
-    new_run = None if begun_run(folder) else _new_config(plan, corpus, seed)
+    new_run = None if begun_run(folder) else replace(_new_config(plan, corpus, seed), init=init)
+    weights = initial_weights(init, new_run) if init and new_run else None
     with _explaining_out_of_memory(spec.costly, folder), ExitStack() as stack:
         with ranks.writer_first():
             if ranks.writes:
@@ -54,13 +61,18 @@ def launch(
                 f"Rank {ranks.index} cannot see {folder}. Put --out on a disk that all hosts share.",
             )
             if stored := begun_run(folder):
+                require_same(folder, {"init": stored.init}, {"init": init or stored.init})
                 corpus = scenes_trained_on(stored, corpus)
             run = resumed_config(folder, stored, plan, corpus, seed) if stored else new_run
             assert run
             loop = _new_loop(run, corpus, folder, device)
             loop.learner.ranks = ranks
+            if weights and not stored:
+                _warm_start(loop.learner, weights)
             if ranks.writes and run != stored:
                 run.write(folder)
+            if ranks.writes and checks_pictures(run) and not (stored and (folder / STATISTICS_NAME).exists()):
+                write_statistics(folder, corpus.sets, corpus.split)
             _attach_text(loop, device, progress)
             hardware = describe(device, spec.in_float32) + (f", in {ranks.count} ranks" if ranks.count > 1 else "")
             _log.info(
@@ -128,6 +140,12 @@ def _new_loop(run: RunConfig, corpus: Corpus, folder: Path, device: torch.device
             seed=run.seed,
             previews=Previews.of(corpus) if "generate" in spec.abilities(settings) else None,
         )
+
+
+def _warm_start(learner: Learner, weights: dict[str, Tensor]) -> None:
+    learner.is_warm_started = True
+    if unfilled := copy_weights(weights, learner.network):
+        _log.info("%s of the network's tensors are new or have another shape, such as %s.", len(unfilled), unfilled[0])
 
 
 @contextmanager

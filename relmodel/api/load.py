@@ -10,6 +10,7 @@ import torch
 
 from datagen.core.errors import RelcError, require
 from datagen.core.settings import from_plain, merge, to_plain
+from relmodel.api.picture_checks import picture_check
 from relmodel.api.registry import UnavailableModel, abilities, model_spec, stored_spec
 from relmodel.core.calls import public_call
 from relmodel.core.devices import choose_device
@@ -77,6 +78,7 @@ def load_any(run: str | Path, device: str, config: Config | None = None) -> Trai
         reader.bank = TextBank.read(replace(reader.settings, model=text_model), folder)
     in_use = replace(stored, settings=to_plain(settings))
     model.loaded_run = LoadedRun(str(run), in_use, choose_device(device).type)
+    model.picture_check = picture_check(str(run), folder, stored)
     return model
 
 

@@ -1,4 +1,4 @@
-"""Which scenes a run has trained on, and whether two runs share any."""
+"""Which scenes a run has trained on, whether two runs share any, and which weights a judge has."""
 
 import hashlib
 import itertools
@@ -9,7 +9,8 @@ from pathlib import Path
 
 from datagen.core.errors import RelcError
 from datagen.store.dataset import Dataset, open_dataset
-from relmodel.core.run_folder import PRETRAINED, RunConfig, locate
+from datagen.store.shards import checksum
+from relmodel.core.run_folder import PRETRAINED, WEIGHTS_NAME, RunConfig, locate
 from relmodel.training.places import has_positions
 
 _MAX_SCENES_COMPARED = 20_000  # Of each split, from its start.
@@ -77,6 +78,11 @@ def training_sources(run: str | Path, config: RunConfig) -> list[SceneSource]:
         found = next(filter(None, (_still_holding(place, card.split, fingerprint) for place in places)), None)
         sources.append(SceneSource.of(found, card.split) if found else SceneSource(path, card.split, fingerprint))
     return sources
+
+
+def judge_version(run: str | Path) -> str:
+    """The start of the SHA-256 of its weights' file."""
+    return checksum(locate(run) / WEIGHTS_NAME)[:8]
 
 
 def first_overlap(some: Sequence[SceneSource], others: Sequence[SceneSource]) -> SceneSource | None:

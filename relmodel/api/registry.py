@@ -23,6 +23,7 @@ BUILT_IN = {
     "motifs": "relmodel.models.vctree.spec:MOTIFS",
     "freq": "relmodel.models.vctree.spec:FREQ",
     "vctree-vqa": "relmodel.models.vctree.spec:VCTREE_VQA",
+    "photos": "relmodel.models.photos.spec:PHOTOS",
     "judge": "relmodel.judges.spec:DETECTOR_SPEC",
     "classifier": "relmodel.judges.spec:CLASSIFIER_SPEC",
 }

@@ -7,11 +7,13 @@ from typing import Any
 from datagen.core.errors import require
 from datagen.core.progress import Progress, unwatched
 from relmodel.api.descriptions import note_reading, read_descriptions, require_readable
-from relmodel.api.load import choose_run, load_any
+from relmodel.api.photographs import PHOTOS_RUN, load_reader
 from relmodel.api.picture_files import Pictures
 from relmodel.core.calls import public_call
+from relmodel.core.not_found import gathering_not_found
 
 _READINGS_SHOWN = 20
+_ANY_NOUN = f"For any noun, on a photograph, use --run {PHOTOS_RUN}."
 
 
 @public_call
@@ -22,6 +24,7 @@ def retrieve(
     captions: str | Path | None = None,
     explain: str | Path | None = None,
     run: str | Path | None = None,
+    detector: str | Path | None = None,
     model: str | None = None,
     device: str = "auto",
     progress: Progress = unwatched,
@@ -37,15 +40,16 @@ def retrieve(
     if captions:
         candidates |= read_descriptions(Path(captions))
     require(candidates, "There is nothing to rank. Give descriptions with -c, or a file of them with --captions.")
-    scorer = load_any(choose_run("retrieve", run, model, device), device)
-    readings = [require_readable(scorer, text, place) for place, text in candidates.items()]
+    scorer = load_reader("retrieve", run, model, device, detector)
+    readings = [require_readable(scorer, text, place, _ANY_NOUN) for place, text in candidates.items()]
     for reading in readings[:_READINGS_SHOWN]:
         note_reading(reading)
     results = []
-    for path, pixels in pictures.read(progress):
-        matches = scorer.retrieve(pixels, list(candidates.values()))
-        file = {"file": str(path)} if pictures.is_folder else {}
-        results += [file | match._asdict() for match in matches]
-        if explain:
-            pictures.save_drawing(explain, path, scorer.explain(pixels, matches[0].description))
+    with gathering_not_found(pictures.is_folder):
+        for path, pixels in pictures.read(progress):
+            matches = scorer.retrieve(pixels, list(candidates.values()))
+            file = {"file": str(path)} if pictures.is_folder else {}
+            results += [file | match._asdict() for match in matches]
+            if explain:
+                pictures.save_drawing(explain, path, scorer.explain(pixels, matches[0].description))
     return {"results": sorted(results, key=lambda row: row["energy"])}

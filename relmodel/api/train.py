@@ -18,6 +18,7 @@ from relmodel.core.calls import public_call
 from relmodel.core.devices import choose_device
 from relmodel.core.randomness import MAX_SEED
 from relmodel.core.ranks import current_ranks
+from relmodel.core.run_folder import locate
 from relmodel.training import presets
 from relmodel.training.corpus import Corpus
 from relmodel.training.places import has_boxes, has_positions
@@ -42,6 +43,7 @@ def train(
     seed: int = 0,
     device: str = "auto",
     config: presets.Config | None = None,
+    init: str | Path | None = None,
     progress: Progress = unwatched,
 ) -> Path:
     """Trains a model, or goes on training it, and returns its folder. The arguments are the options of `relc train`."""
@@ -57,7 +59,7 @@ def train(
         ("--text-model", "text", {"model": str(text_model)} if text_model else None),
     ]
     changes = merge(presets.read_config(config), {key: value for _, key, value in options if value})
-    model = model or _usual_model(dataset, out, preset, changes)
+    model = model or _usual_model(dataset, locate(init) if init else out, preset, changes)
     spec = model_spec(model)
     for option, key, value in options:
         require(not value or spec.has_setting(key), f"{option} does not apply to --model {model}.")
@@ -70,7 +72,7 @@ def train(
     if minutes is not None or steps is not None:
         plan = replace(plan, schedule=replace(plan.schedule, minutes=minutes, steps=steps))
     folder = Path(out or RUNS / _run_name(dataset, model, changes))
-    launch(plan, Corpus(sets, "train"), folder, seed, hardware, progress, current_ranks())
+    launch(plan, Corpus(sets, "train"), folder, seed, hardware, progress, current_ranks(), str(init) if init else None)
     return folder
 
 
@@ -87,9 +89,9 @@ def _run_name(data: Dataset, model: str, changes: Mapping[str, Any]) -> str:
     return "-".join(parts)
 
 
-def _usual_model(data: Dataset, out: str | Path | None, preset: str, changes: Mapping[str, Any]) -> str:
-    """The grounded model, unless `out` holds another, or the rest of the command can only mean another."""
-    if out and (stored := begun_run(Path(out))):
+def _usual_model(data: Dataset, run: str | Path | None, preset: str, changes: Mapping[str, Any]) -> str:
+    """The grounded model, unless `run` holds another, or the rest of the command can only mean another."""
+    if run and (stored := begun_run(Path(run))):
         stored_spec(stored)  # Refuses a module that the user has not named.
         return stored.model
     if "supervision" in changes:

@@ -55,7 +55,10 @@ def test_a_stored_data_set_opens_whole(folder):
     ],
 )
 def test_a_stored_run_gives_the_same_results_and_goes_on(folder, kind, copy, monkeypatch):
-    assert stored_formats.answers(folder, kind) == pytest.approx(expected(folder)[kind], rel=1e-3, abs=2e-3)
+    answers, stored = stored_formats.answers(folder, kind), expected(folder)[kind]
+    # This barely trained planner magnifies rounding, so an object may lie a pixel aside on another processor.
+    assert answers == pytest.approx(stored, rel=1e-3, abs=2e-2 if kind == "grounded-captions" else 2e-3)
+    assert answers[-1] == pytest.approx(stored[-1], rel=1e-3, abs=2e-3)
     monkeypatch.chdir(copy(folder))
     assert run_folder.steps_trained(stored_formats.train(kind, 31)) == 31
 

@@ -17,6 +17,7 @@ from relmodel.benchmarks import plain, subjects
 from relmodel.core.run_folder import RunConfig
 from relmodel.core.text import models
 from relmodel.models.ebm.frozen import FrozenNetwork
+from relmodel.models.photos.hypotheses import relation_logits
 from support.squares import squares
 
 TEXT = "a red square left of a blue square"
@@ -63,6 +64,8 @@ def outputs(model, kind, pictures):
         energies = model.energy(pictures, TEXT) if "retrieve" in can else []
         assert model.edit(pictures[0], TEXT).shape == pictures[0].shape
         return np.concatenate([model.generate(TEXT, 2).flatten() / 255, energies])
+    if kind == "photos":  # Its detector is a download, and no part of the run.
+        return relation_logits(model.network, torch.tensor([[0.1, 0.2, 0.3, 0.5], [0.4, 0.1, 0.9, 0.6]])).numpy()
     # After four steps a model finds no objects, so this takes what its layers give.
     seen = []
     for layer in model.network.modules():

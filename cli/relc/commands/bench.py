@@ -23,6 +23,7 @@ _COLUMNS: dict[str, tuple[str, Callable[[_Row], str]]] = {
     "MB, and baseline": ("memory", lambda row: f"{row['memory'] / 1e6:,.0f}, {row['baseline_memory'] / 1e6:,.0f}"),
     "GFLOP/s, of peak": ("flops", lambda row: f"{row['flops'] / 1e9:,.1f} of {row['peak_flops'] / 1e9:,.0f}"),
     "cost": ("cost", "{cost:.2f}".format_map),
+    "view_cost": ("view_cost", "{view_cost:.2f}".format_map),
     "psnr": ("psnr", "{psnr:.1f}".format_map),
     "worst_psnr": ("worst_psnr", "{worst_psnr:.1f}".format_map),
     "denoising": ("denoising", "{denoising:.0%}".format_map),
@@ -31,7 +32,7 @@ _COLUMNS: dict[str, tuple[str, Callable[[_Row], str]]] = {
 
 
 @click.command("bench")
-@click.argument("name", type=options.choice(*_NAMES), required=False)
+@click.argument("name", type=options.choice(*_NAMES, "photos"), required=False)
 @click.option("--n", type=int, default=8, show_default=True, help="Turns for each row. For datagen, scenes.")
 @options.device
 @options.as_json
@@ -48,8 +49,11 @@ def command(name: str | None, n: int, device: str, as_json: bool) -> None:
               cost is our time over our time for one relation.
     retrieve  Ranking 216 candidates. A few of the baseline's are timed and scaled up.
     datagen   Each world's standard quality on the CPU, beside 512 samples, rebuilt for each picture
-              and not denoised. psnr compares with those pictures after denoising.
+              and not denoised. psnr compares with those pictures after denoising. For tabletop, cost is
+              its CPU time over that without textures and HDRI, and view_cost a further view's over a scene's.
     treelstm  64 scenes of ten objects, forward and backward, beside a call for each node.
+    photos    Ranking 2, 200 and 1,000 descriptions with pretrained:photos. cost is our time over
+              the detector's own pass. It downloads the detector, so it runs only when named.
 
     \b
     Example:
@@ -62,10 +66,15 @@ def command(name: str | None, n: int, device: str, as_json: bool) -> None:
             rows = _datagen(n, progress) if each == "datagen" else relmodel.bench(each, n, device, progress=progress)
         results += rows
         if rows and not as_json:
-            shown = {title: show for title, (key, show) in _COLUMNS.items() if rows[0].get(key) is not None}
-            print_table(list(shown), [[show(row) for show in shown.values()] for row in rows])
+            _print_rows(rows)
     if as_json:
         print_json({"results": results})
+
+
+def _print_rows(rows: list[_Row]) -> None:
+    shown = {title: each for title, each in _COLUMNS.items() if any(row.get(each[0]) is not None for row in rows)}
+    cells = [["" if row.get(key) is None else show(row) for key, show in shown.values()] for row in rows]
+    print_table(list(shown), cells)
 
 
 def _datagen(n: int, progress: Progress) -> list[_Row]:

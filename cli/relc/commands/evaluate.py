@@ -13,12 +13,13 @@ from relc.ranks import on_all_ranks
 from relc.stages import StagedProgress
 
 _TASKS = (
-    "generation, editing, retrieval, flipped, equivalence, zero-shot, similarity, quality, parsing, questions or judge"
+    "generation, editing, retrieval, flipped, equivalence, zero-shot, similarity, quality, parsing, questions, "
+    "probes or judge"
 )
 
 
 @click.command("eval")
-@click.option("--run", "runs", multiple=True, help=f"{options.RUN_HELP} Repeatable.")
+@click.option("--run", "runs", multiple=True, help=f"{options.RUN_HELP} hf:NAME is a model of the hub. Repeatable.")
 @click.option("--data", type=options.PATH, help="By default what the run was trained on, or else data/clevr.")
 @click.option("--task", "tasks", multiple=True, help=f"{_TASKS}. Repeatable. By default all that are possible.")
 @click.option("--zero-shot", is_flag=True, help="Run that task alone, on data/zeroshot, rendering what it needs.")
@@ -35,6 +36,12 @@ _TASKS = (
 @click.option(
     "--images", type=options.PATH, metavar="DIR", help="Score <id>.png, or <id>_0.png and so on, made from those."
 )
+@click.option(
+    "--protocol",
+    type=options.choice("visor", "geneval"),
+    help="Score --images of any text-to-image model for that benchmark's --prompts. visor also takes your own prompts.",
+)
+@click.option("--detector", metavar="NAME", help="For --protocol: another detector of transformers, or its folder.")
 @options.device
 @options.as_json
 @on_all_ranks
@@ -45,12 +52,14 @@ def command(runs: tuple[str, ...], as_json: bool, **settings: Any) -> None:
     Examples:
       relc eval --zero-shot
       relc eval --run runs/a --run runs/b --out report
+      relc eval --run hf:HuggingFaceTB/SmolVLM-256M-Instruct --run pretrained:clevr --task probes
       relc eval --prompts prompts.jsonl     # then make pictures with any system, and:
       relc eval --images pictures
+      relc eval --protocol visor --prompts prompts.json --images pictures --out report
     """
     from relmodel.evaluation.results_folder import REPORT_NAME
 
-    if settings["prompts"] and not settings["images"]:
+    if settings["prompts"] and not (settings["images"] or settings["protocol"] or settings["detector"]):
         _write_prompts(runs, as_json, **settings)
         return
     rows = relmodel.evaluate(runs, **settings, renderer=datagen.SceneRenderer(), progress=StagedProgress())

@@ -14,7 +14,13 @@ _NOTHING = "Found no objects."
 @click.command("parse")
 @click.argument("image", type=options.PATH)
 @click.option("--draw", type=options.PATH, metavar="FILE", help="Draw the boxes, the graph and the tree.")
+@click.option(
+    "--objects",
+    metavar="NOUNS",
+    help="For pretrained:photos: what to look for, as in cup,laptop. By default COCO's 80.",
+)
 @options.parser_run
+@options.detector
 @options.own_model
 @options.device
 @options.as_json
@@ -24,8 +30,9 @@ def command(as_json: bool, **arguments: Any) -> None:
     IMAGE may be a folder. Then each picture gets a line, and --draw names a folder too.
 
     \b
-    Example:
+    Examples:
       relc parse scene.png --draw graph.png
+      relc parse desk.jpg --run pretrained:photos --objects "cup,laptop"
     """
     with watching("Parsing") as progress:
         result = relmodel.parse(**arguments, progress=progress)

@@ -15,6 +15,7 @@ from relc.output import note, print_json, print_table, watching
     "--explain", type=options.PATH, metavar="FILE", help="Draw each relation of the best one, with its energy."
 )
 @options.run
+@options.detector
 @options.own_model
 @options.device
 @options.as_json
@@ -24,8 +25,9 @@ def command(as_json: bool, **arguments: Any) -> None:
     IMAGE may be a folder. Then all pairs of a picture and a description are ranked, and --explain names a folder too.
 
     \b
-    Example:
+    Examples:
       relc retrieve scene.png -c "a cube left of a sphere" -c "a cube right of a sphere"
+      relc retrieve desk.jpg --run pretrained:photos -c "a cup left of a laptop" -c "a cup on a book"
     """
     with watching("Ranking") as progress:
         result = relmodel.retrieve(**arguments, progress=progress)

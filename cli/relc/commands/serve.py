@@ -19,7 +19,7 @@ _USUAL_DATA = Path("data/clevr")
 @options.own_model
 @options.device
 def command(runs: tuple[str, ...], data: Path | None, host: str, port: int, model: str | None, device: str) -> None:
-    """Open a playground: generate, edit, rank and parse pictures, and page through a data set.
+    """Open a playground: generate pictures, edit and read your own, and page through a data set.
 
     \b
     Example:
@@ -27,14 +27,14 @@ def command(runs: tuple[str, ...], data: Path | None, host: str, port: int, mode
     """
     require(importlib.util.find_spec("gradio"), "The playground needs Gradio. Run: pip install '.[serve]'")
     from datagen.store.dataset import open_dataset
-    from relc.playground.actions import Actions
+    from relc.playground.models import Models
     from relc.playground.server import serve
-    from relmodel.api.load import shipped_samplers, usual_run
+    from relmodel.api.load import usual_run
     from relmodel.api.registry import model_spec
 
     if model:
         model_spec(model)
     scenes = open_dataset(data or _USUAL_DATA) if data or _USUAL_DATA.exists() else None
-    actions = Actions(list(dict.fromkeys([*(runs or [usual_run("generate")]), *shipped_samplers()])), scenes, device)
+    models = Models(runs or [usual_run("generate")], device)
     with suppress(KeyboardInterrupt):
-        serve(actions, host, port, lambda address: note(f"The playground is at {address}. Ctrl-C ends it."))
+        serve(models, scenes, host, port, lambda address: note(f"The playground is at {address}. Ctrl-C ends it."))

@@ -18,6 +18,7 @@ from relc.ranks import on_all_ranks
     "--model",
     help="To make pictures: grounded, the default, or ebm. Their baselines: stylegan2, stylegan2-clip, "
     "stylegan2-clip-multi or scene-graph-gan. To parse them: vctree, motifs or freq. "
+    "To read photographs with any nouns: photos. "
     "To answer questions: vctree-vqa. For 'relc eval': judge or classifier. "
     "Your own: package.module:NAME.",
 )
@@ -34,6 +35,7 @@ from relc.ranks import on_all_ranks
 @options.seed
 @options.device
 @click.option("--config", type=options.PATH, metavar="FILE.toml", help="Changes to the preset.")
+@click.option("--init", metavar="RUN", help="Start from this run's weights, such as pretrained:clevr.")
 @on_all_ranks
 def command(**arguments: Any) -> None:
     """Train a model.
