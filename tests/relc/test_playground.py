@@ -1,4 +1,5 @@
 import base64
+import json
 import os
 import re
 import shutil
@@ -13,11 +14,14 @@ import psutil
 import pytest
 
 import relmodel
-from datagen.core.pictures import read_picture, write_picture
+from datagen.core.pictures import encode, read_picture, resize, write_picture
+from datagen.layouts.files import read_layouts
 from support.commands import finish, refusal, start
+from support.squares import squares
 
 httpx = pytest.importorskip("httpx")
 pytest.importorskip("gradio")
+CLEVR = "pretrained:clevr"
 TEXT = "a large red cube left of a small blue sphere"
 
 
@@ -34,11 +38,17 @@ def serving(*options, **more):
 
 
 @pytest.fixture(scope="module")
-def server(judged, tmp_path_factory):
+def server(tmp_path_factory):
+    data = squares(tmp_path_factory.mktemp("squares"), {"train": 4, "test": 26}, boxes=True)
     folder = tmp_path_factory.mktemp("served")
     (folder / "private.txt").write_text("private")
-    with serving("--data", judged.path, cwd=folder) as (address, process):
+    with serving("--data", data.path, cwd=folder) as (address, process):
         yield address, process, folder
+
+
+@pytest.fixture(scope="module")
+def model():
+    return relmodel.load(CLEVR, "cpu")
 
 
 @pytest.fixture
@@ -47,33 +57,81 @@ def client(server):
         yield connection
 
 
-@pytest.fixture
-def page(server):
+@pytest.fixture(scope="module")
+def browser():
     playwright = pytest.importorskip("playwright.sync_api")
     if not (chromium := shutil.which("chromium")):
         pytest.skip("There is no chromium on PATH.")
     with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
-        opened, foreign = browser.new_page(viewport={"width": 1200, "height": 900}), []
-        opened.set_default_timeout(180_000)
-        opened.route(
-            lambda url: not url.startswith(server[0]), lambda way: (foreign.append(way.request.url), way.abort())
-        )
-        opened.on("console", lambda said: "Content Security Policy" in said.text and foreign.append(said.text))
-        opened.goto(server[0])
-        yield opened
-        browser.close()
-    assert not foreign
+        yield driver.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
 
 
-def photograph(page, name):
+@pytest.fixture(scope="module", params=[1200, 390], ids=["desktop", "phone"])
+def opened(browser, server, request):
+    """One visit for each width, since loading the page is costly. It may ask nothing of another host."""
+    page, faults = browser.new_page(viewport={"width": request.param, "height": 850}, reduced_motion="reduce"), []
+    page.set_default_timeout(180_000)
+    page.route(lambda url: not url.startswith(server[0]), lambda way: (faults.append(way.request.url), way.abort()))
+    page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
+    page.goto(server[0])
+    yield page
+    page.close()
+    assert not faults
+
+
+@pytest.fixture
+def page(opened):
+    choose(opened, "Model", CLEVR)
+    opened.locator("#words").get_by_text("cube, sphere").wait_for()
+    return opened
+
+
+def look(page, name):
+    """Nothing may reach beyond the window, and no flag may show. RELC_SCREENSHOTS names a folder for a picture."""
+    width = page.viewport_size["width"]
     if folder := os.environ.get("RELC_SCREENSHOTS"):
-        page.wait_for_timeout(700)
-        page.screenshot(path=Path(folder) / f"{name}.png", full_page=True)
+        page.wait_for_timeout(500)
+        page.screenshot(path=Path(folder) / f"{name}-{width}.png", full_page=True)
+    controls = page.locator(":is(button, input, textarea, select, a, figure, p, li):visible:not([aria-hidden] *)")
+    assert max(controls.evaluate_all("all => all.map(each => each.getBoundingClientRect().right)")) <= width
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert not re.search("--[a-z]", page.locator("body").inner_text())
 
 
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
+
+
+def open_tab(page, *names):
+    for name in names:
+        page.get_by_role("tab", name=name, exact=True).click()
+
+
+def choose(page, label, value):
+    if (field := page.get_by_label(label, exact=True)).input_value() != value:
+        field.click()
+        page.get_by_role("option", name=value, exact=True).click()
+
+
+def generate(page, text, count):
+    open_tab(page, "Generate")
+    page.get_by_label("Description", exact=True).fill(text)
+    page.get_by_label("Pictures", exact=True).fill(str(count))
+    press(page, "Generate")
+
+
+def upload(page, name, pixels):
+    open_tab(page, "Your picture")
+    write_picture(Path(name), pixels)
+    page.locator("#chooser input[type=file]").set_input_files(name)
+    page.locator("#preview").get_by_text(name).wait_for()
+
+
+def saved(page, link):
+    with page.expect_download() as download:
+        link.click()
+    download.value.save_as(path := Path(download.value.suggested_filename).resolve())
+    return path
 
 
 def called(client, name, *values):
@@ -83,68 +141,165 @@ def called(client, name, *values):
     return client.get("/gradio_api/queue/data", params=session) if joined.is_success else joined
 
 
-def test_a_visit(page):
-    page.get_by_label("Description", exact=True).fill(TEXT)
-    press(page, "Generate")
-    page.locator("#generated figure").nth(3).wait_for()
+def test_generating_and_saving_pictures_and_layouts(page, model):
+    generate(page, "A big red block is to the left of a tiny blue ball.", 4)
+    page.get_by_text(f"Read as: {TEXT}").wait_for()
     assert page.locator("#generated .holds").all_inner_texts() == [f"✓ {TEXT}"] * 4
-    photograph(page, "generate")
-    page.get_by_label("Description", exact=True).fill("a ${7*7} <b>cube")
-    press(page, "Generate")
+    assert page.locator("#generated h3").inner_text() == "All 4 pictures meet the description."
+    look(page, "generate")
+    picture = saved(page, page.get_by_role("link", name="Save", exact=True).nth(1))
+    assert np.abs(read_picture(picture).astype(int) - model.generate(TEXT, seed=1)[0]).mean() < 0.5
+    layouts = read_layouts(saved(page, page.get_by_role("link", name="Save the layouts")))
+    assert [len(each.objects) for each in layouts] == [2] * 4
+
+    page.get_by_role("button", name="Use", exact=True).nth(1).click()
+    page.locator("#preview").get_by_text(picture.name).wait_for()
+    generate(page, "a ${7*7} <b>cube", 1)
     assert "Unknown word '$'" in page.locator("#generated [role=alert]").inner_text()
 
-    page.get_by_role("tab", name="Your picture").click()
-    write_picture(Path("scene.png"), relmodel.load("pretrained:clevr", "cpu").generate(TEXT)[0])
-    page.locator("input[type=file]").set_input_files("scene.png")
-    page.get_by_label("scene.png", exact=True).wait_for()
+
+def test_pinning_by_a_click(page):
+    generate(page, "a red cube left of a blue sphere", 1)
+    page.get_by_text("The picture meets the description.").wait_for()
+
+    def pin(name, x, y):
+        page.get_by_label("Object to pin").select_option(name)
+        box = (picture := page.locator("#generated img")).bounding_box()
+        picture.click(position={"x": x * box["width"], "y": y * box["height"]})
+
+    pin("the blue sphere", 0.7, 0.5)
+    page.get_by_text("Unpin the blue sphere").wait_for()
+    _, sphere = json.loads(saved(page, page.get_by_role("link", name="Save the layouts")).read_text())["objects"]
+    assert np.reshape(sphere["box"], (2, 2)).mean(0) == pytest.approx([0.7, 0.5], abs=0.05)
+    pin("the red cube", 0.9, 0.5)
+    assert "and the pins do not" in page.locator("#generated [role=alert]").inner_text()
+    assert page.locator("#generated .pin").count() == 1
+    look(page, "pin")
+    press(page, "Unpin the blue sphere")
+    page.locator("#generated .pin").wait_for(state="detached")
+
+
+def test_rendering_a_layout(page, blender):
+    if page.viewport_size["width"] < 1000:
+        pytest.skip("One render is enough.")
+    generate(page, "a green cylinder", 1)
+    page.get_by_text("Read as: a green cylinder").wait_for()
+    press(page, "Render")
+    card = page.locator("#generated figure", has_text="rendered with Cycles")
+    pixels = read_picture(saved(page, card.get_by_role("link", name="Save"))).astype(int)
+    assert pixels.shape == (512, 512, 3)
+    assert (pixels[..., 1] > pixels[..., 0] + 20).mean() > 0.002
+    look(page, "render")
+
+
+def test_words_and_examples_follow_the_model(page):
+    generate(page, "a sofa behind a stool", 1)
+    page.get_by_text("Choose pretrained:igibson as the model.").wait_for()
+    choose(page, "Model", "pretrained:igibson")
+    page.locator("#words").get_by_text("sofa").first.wait_for()
+    page.locator("#generated [role=alert]").wait_for(state="detached")
+    assert page.get_by_label("Description", exact=True).input_value() == "a sofa behind a stool"
+    look(page, "igibson")
+
+    choose(page, "Model", "pretrained:blocks")
+    page.wait_for_function("document.querySelector('#description textarea').value.includes('cube')")
+    (example := page.locator("#examples button:visible").last).click()
+    page.locator("#generated figure").wait_for()
+    assert page.get_by_label("Description", exact=True).input_value() == example.inner_text()
+    look(page, "blocks")
+
+
+def test_editing_ranking_parsing_and_asking(page, model):
+    upload(page, "scene.png", resize(model.generate(TEXT)[0], (1100, 1100)))
+    open_tab(page, "Edit")
     page.get_by_label("What should hold").fill(flipped := TEXT.replace("left", "right"))
     press(page, "Edit")
-    page.get_by_alt_text("After").wait_for()
-    assert page.locator("#answer figcaption b").all_inner_texts() == ["✗", "✓"]
-    photograph(page, "edit")
-    page.get_by_label("What should hold").fill(f"{flipped}\n\n{TEXT}")
-    press(page, "Rank")
-    assert page.locator("#answer li").first.inner_text().endswith(TEXT)
-    photograph(page, "rank")
-    press(page, "Scene graph")
-    page.locator("#answer .wide").wait_for()
-    assert re.search("large red .*cube", page.locator("#answer .remark").inner_text())
-    photograph(page, "graph")
+    page.get_by_text("The edit passes every check.").wait_for()
+    assert page.locator("#answer figcaption b").all_inner_texts() == ["✗", "✓", "✓"]
+    edited = saved(page, page.locator("#answer").get_by_role("link", name="Save"))
+    assert (edited.name, read_picture(edited).shape) == ("scene-edited.png", (1100, 1100, 3))
+    look(page, "edit")
 
-    page.get_by_role("tab", name="Data set").click()
-    page.get_by_text("Page 1 of 1").wait_for()
-    page.get_by_label("test", exact=True).check()
-    page.get_by_text("Page 1 of 5").wait_for()
-    press(page, "Next")
-    page.get_by_text("Page 2 of 5").wait_for()
-    assert page.locator("#scenes figcaption").first.inner_text().startswith("12: ")
-    photograph(page, "data")
+    open_tab(page, "Rank")
+    page.get_by_label("Descriptions to rank").fill(f"{flipped} and a cylinder\n\n{TEXT}")
+    press(page, "Rank")
+    assert page.locator("#answer li").first.inner_text().startswith(TEXT)
+    assert page.locator("#answer .statements .score").count() == 2
+    assert "The best wins by" in page.locator("#answer h3").inner_text()
+    look(page, "rank")
+
+    open_tab(page, "Scene graph")
+    press(page, "Find the scene graph")
+    page.get_by_text("Found 2 objects.").wait_for()
+    assert re.search("large red .*cube", page.locator("#answer .remark").inner_text())
+    look(page, "graph")
+
+    open_tab(page, "Ask")
+    page.get_by_label("Question").fill("What color is the cube?")
+    press(page, "Ask")
+    page.get_by_text("Answer: red").wait_for()
+    look(page, "ask")
+
+
+def test_another_upload_clears_the_results_and_an_unfamiliar_one_is_not_ticked(page, model):
+    tinted = (model.generate(TEXT)[0] * [1, 0.8, 0.5]).astype(np.uint8)
+    upload(page, "tinted.png", tinted)
+    open_tab(page, "Edit")
+    page.get_by_label("What should hold").fill("a red cube")
+    press(page, "Edit")
+    page.get_by_text(f"unlike those that {CLEVR} learned from").wait_for()
+    assert page.locator("#answer figcaption b").all_inner_texts() == ["✗", "?"]
+    look(page, "unfamiliar")
+    upload(page, "second.png", tinted[:50])
+    assert page.locator("#answer").get_by_role("figure").count() == 0
+    assert page.locator("a[href*='file=']").count() == 0
 
 
 def test_a_bad_upload_gets_a_message(page):
-    page.get_by_role("tab", name="Your picture").click()
-    press(page, "Scene graph")
+    open_tab(page, "Your picture", "Scene graph")
+    Path("notes.png").write_text("no picture")
+    page.locator("#chooser input[type=file]").set_input_files("notes.png")
+    assert "not an image that can be read" in page.locator("#preview [role=alert]").inner_text()
+    press(page, "Find the scene graph")
     page.get_by_text("Drop in a picture first").wait_for()
     Path("large.png").write_bytes(bytes(27_000_000))
-    page.locator("input[type=file]").set_input_files("large.png")
+    page.locator("#chooser input[type=file]").set_input_files("large.png")
     page.get_by_text(re.compile("exceed.*size of 25")).first.wait_for()
-    photograph(page, "large")
-    page.reload()
-    page.get_by_role("tab", name="Your picture").click()
-    Path("notes.png").write_text("no picture")
-    page.locator("input[type=file]").set_input_files("notes.png")
-    page.get_by_label("notes.png", exact=True).wait_for()
-    press(page, "Scene graph")
-    assert "not an image that can be read" in page.locator("#answer [role=alert]").inner_text()
+    upload(page, "small.png", np.zeros((8, 8, 3), np.uint8))
 
 
-def test_ten_requests_at_once_each_get_their_own_answer(client):
+def test_paging_stays_within_the_data_set(page):
+    open_tab(page, "Data set")
+    page.get_by_text("Page 1 of 1").wait_for()
+    page.get_by_label("test", exact=True).check()
+    page.get_by_text("Page 1 of 3").wait_for()
+    assert page.get_by_role("button", name="Previous").is_disabled()
+    press(page, "Next")
+    page.get_by_text("Page 2 of 3").wait_for()
+    assert page.locator("#scenes figcaption").first.inner_text().startswith("12: ")
+    page.get_by_label("Page", exact=True).fill("99")
+    page.get_by_text("Page 3 of 3").wait_for()
+    assert page.get_by_role("button", name="Next").is_disabled()
+    assert page.locator("#scenes .legend").all_inner_texts() == ["0 red square", "1 blue square"] * 2
+    look(page, "data")
+    page.get_by_label("train", exact=True).check()
+    page.get_by_text("Page 1 of 1").wait_for()
+
+
+def test_the_endpoints_keep_their_names_and_arguments(client, model):
+    (path,) = client.post("/gradio_api/upload", files={"files": ("a.png", encode(model.generate(TEXT)[0]))}).json()
+    file = {"path": path, "meta": {"_type": "gradio.FileData"}}
+    assert "passes every check" in called(client, "edit", CLEVR, file, TEXT.replace("left", "right"), 0).text
+    assert "The best wins" in called(client, "rank", CLEVR, file, f"{TEXT}\na cylinder").text
+    assert "Found 2 objects" in called(client, "graph", file).text
+    assert "Page 2 of 3" in called(client, "browse", "test", 2).text
+    assert "between 1 and 3" in called(client, "browse", "test", 4).text
+
+
+def test_ten_requests_at_once_each_get_their_own_answer(client, model):
     texts = [f"a {color} {shape}" for color in ("red", "blue", "green", "cyan", "gray") for shape in ("cube", "sphere")]
     with ThreadPoolExecutor(10) as threads:
-        replies = list(
-            threads.map(lambda seed: called(client, "generate", "pretrained:clevr", texts[seed], 1, seed), range(10))
-        )
-    model = relmodel.load("pretrained:clevr", "cpu")
+        replies = list(threads.map(lambda seed: called(client, "generate", CLEVR, texts[seed], 1, seed), range(10)))
     for seed, reply in enumerate(replies):
         (content,) = re.findall(r"base64,([\w+/=]+)", reply.text)
         difference = read_picture(base64.b64decode(content)).astype(int) - model.generate(texts[seed], seed=seed)[0]
@@ -165,7 +320,7 @@ def test_it_listens_on_loopback_and_serves_no_file(server, client):
     for path in (f"{folder}/private.txt", f"{address}/config"):
         assert called(client, "graph", {"path": path, "meta": {"_type": "gradio.FileData"}}).status_code == 400
     assert client.post("/gradio_api/upload", files={"files": ("a.png", bytes(27_000_000))}).status_code == 413
-    assert called(client, "generate", "pretrained:clevr", "a " * 10**6, 1, 0).status_code == 413
+    assert called(client, "generate", CLEVR, "a " * 10**6, 1, 0).status_code == 413
 
 
 def test_a_port_that_is_taken(server):

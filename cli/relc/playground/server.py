@@ -14,8 +14,10 @@ from fastapi import FastAPI, Request, Response
 from fastapi.middleware.trustedhost import TrustedHostMiddleware
 
 from datagen.core.errors import RelcError
-from relc.playground.actions import Actions
-from relc.playground.page import MOST_MEGABYTES, page
+from datagen.store.dataset import Dataset
+from relc.playground.models import Models
+from relc.playground.page import page
+from relc.playground.tabs.picture import MOST_MEGABYTES
 from relc_assets import ASSETS
 
 # Among those left out are the routes that serve files and that fetch from other hosts.
@@ -29,30 +31,30 @@ _POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
 _LOCAL_NAMES = ["127.0.0.1", "localhost"]
 
 
-def serve(actions: Actions, host: str, port: int, announce: Callable[[str], None]) -> None:
+def serve(models: Models, data: Dataset | None, host: str, port: int, announce: Callable[[str], None]) -> None:
     try:
         listener = socket.create_server((host, port))
     except OSError as error:
         raise RelcError(f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port or --host.") from None
     with listener, tempfile.TemporaryDirectory(prefix="relc-") as uploads:
         os.environ["GRADIO_TEMP_DIR"] = os.path.realpath(uploads)
-        app = _app(actions)
+        app = _app(page(models, data))
         if host in _LOCAL_NAMES:  # Or another site could point a name of its own at this machine.
             app.add_middleware(TrustedHostMiddleware, allowed_hosts=_LOCAL_NAMES)
         announce(f"http://{host}:{listener.getsockname()[1]}")
         uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=1)).run([listener])
 
 
-def _app(actions: Actions) -> FastAPI:
+def _app(blocks: gradio.Blocks) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.middleware("http")(_gate)
     return gradio.mount_gradio_app(
         app,
-        page(actions),
+        blocks,
         "/",
         max_file_size=MOST_MEGABYTES * 2**20,  # The unit of Gradio's message.
         theme=gradio.themes.Default(font=["system-ui", "sans-serif"], font_mono=["monospace"]),
-        css_paths=ASSETS / "playground.css",
+        css_paths=ASSETS / "playground" / "style.css",
         footer_links=[],
         run_history=False,
         show_error=False,

@@ -1,0 +1,1 @@
+"""What the controls of each tab do. Nothing here knows Gradio."""

@@ -1,0 +1,1 @@
+"""The controls of each tab, and which action each one calls."""
