@@ -1,4 +1,4 @@
-"""Times the standard quality beside the usual recipe, and measures what the speed costs in fidelity."""
+"""Times the standard quality beside two plain uses of Cycles, and measures what the speed costs in fidelity."""
 
 import itertools
 import math
@@ -8,13 +8,15 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
+from timeit import timeit
 from typing import Any
 
 import numpy as np
 
 from datagen.core.errors import require_range
-from datagen.core.machine import usable_cores
+from datagen.core.machine import processor, usable_cores
 from datagen.core.pictures import read_picture
 from datagen.core.progress import Progress, unwatched
 from datagen.core.scene import Scene
@@ -29,6 +31,9 @@ from datagen.worlds.recipe import Recipe
 _WARM_UP_SCENES = 12
 _PATIENCE_SECONDS = 1800
 _VIEWS = 3
+_TUNED_SAMPLES = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 32, 48, 64, 128)
+_TUNED_TURNS = 3
+_REFERENCE_SEED, _TUNED_SEED = 0, 10**6
 
 
 @dataclass
@@ -36,13 +41,14 @@ class _Measures:
     ours: list[float] = field(default_factory=list)  # Seconds for a scene, on one core.
     baseline: list[float] = field(default_factory=list)
     squared_errors: list[float] = field(default_factory=list)
+    references: list[tuple[Row, np.ndarray]] = field(default_factory=list)
     tracing: float = 0.0
     denoising: float = 0.0
     peaks: tuple[int, ...] = ()  # Bytes, of our worker and of the baseline's.
 
 
 def bench_datagen(n: int = 8, progress: Progress = unwatched) -> list[dict[str, Any]]:
-    """Times `relc datagen` against the usual recipe. Returns a row for each world, from its first `n` scenes."""
+    """Times `relc datagen` against both baselines. Returns a row for each world, from its first `n` scenes."""
     n = from_plain(int, n, "n")
     require_range("--n", n, 1, 1000)
     done = itertools.count(1)
@@ -92,6 +98,8 @@ def bench_world(recipe: Recipe, n: int, after_scene: Callable[[], None] = lambda
         for part in parts
         for own, theirs in zip(part.ours[:: len(part.baseline)], part.baseline, strict=True)
     ]
+    references = [each for part in parts for each in part.references]
+    tuned = _against_tuned(recipe, references, errors.mean())
     return {
         "name": f"datagen {recipe.world.name}",
         "ours": float(ours.mean() / cores),
@@ -100,6 +108,8 @@ def bench_world(recipe: Recipe, n: int, after_scene: Callable[[], None] = lambda
         "speedup": float(baseline.mean() / ours.mean()),
         "speedup_low": float(min(turns)),
         "speedup_high": float(max(turns)),
+        "tuned": float(tuned["tuned_speedup"] * ours.mean() / cores),
+        **tuned,
         "memory": parts[0].peaks[0],
         "baseline_memory": parts[0].peaks[1],
         "psnr": _psnr(errors.mean()),
@@ -109,13 +119,31 @@ def bench_world(recipe: Recipe, n: int, after_scene: Callable[[], None] = lambda
         "world": recipe.world.name,
         "n": n,
         "cores": cores,
+        "processor": processor(),
     }
+
+
+def _against_tuned(recipe: Recipe, references: list[tuple[Row, np.ndarray]], our_error: float) -> dict[str, float]:
+    """Finds the fewest samples at which tuned Cycles has our PSNR. The two then take turns on one core."""
+    rows, pictures = zip(*references, strict=True)
+    scenes, indices = [_scene_of(row, _TUNED_SEED) for row in rows], [row.labels.id for row in rows]
+    with closing(RenderProcess(recipe)) as fast, closing(RenderProcess(recipe)) as tuned:
+        for process in (fast, tuned):
+            process.open("cpu", 0)
+            process.warm_up()
+        for samples in _TUNED_SAMPLES:
+            render = partial(tuned.call, "tuned_recipe", scenes, samples, patience=_PATIENCE_SECONDS)
+            if (error := _squared_error(np.stack(render()), np.stack(pictures))) <= our_error:
+                break
+        ours = partial(_make_shard, fast, _split_of(recipe), indices)
+        ours()
+        ratios = [timeit(render, number=1) / timeit(ours, number=1) for _ in range(_TUNED_TURNS)]
+    return {"tuned_speedup": float(np.median(ratios)), "tuned_samples": samples, "tuned_psnr": _psnr(error)}
 
 
 def _measure(recipe: Recipe, indices: Sequence[int], slot: int, after_scene: Callable[[], None]) -> _Measures:
     """On one core. The two recipes take turns, so that a change in the machine's speed meets both."""
-    split = "train" if "train" in recipe.world.splits else "test"
-    measures = _Measures()
+    split, measures = _split_of(recipe), _Measures()
     with closing(RenderProcess(recipe)) as fast, closing(RenderProcess(recipe)) as usual:
         for process in (fast, usual):
             process.open("cpu", slot)
@@ -127,11 +155,11 @@ def _measure(recipe: Recipe, indices: Sequence[int], slot: int, after_scene: Cal
             rows = _make_shard(fast, split, indices)
             measures.ours += [(time.perf_counter() - started) / len(rows)] * len(rows)
 
-            seconds, reference = usual.call("usual_recipe", _scene_of(rows[turn]), patience=_PATIENCE_SECONDS)
+            scene = _scene_of(rows[turn], _REFERENCE_SEED)
+            seconds, reference = usual.call("usual_recipe", scene, patience=_PATIENCE_SECONDS)
             measures.baseline.append(seconds)
-            measures.squared_errors.append(
-                float(np.mean((read_picture(rows[turn].image) / 255 - reference / 255) ** 2))
-            )
+            measures.squared_errors.append(_squared_error(read_picture(rows[turn].image), reference))
+            measures.references.append((rows[turn], reference))
             after_scene()
         after = fast.call("seconds_in_cycles")
         measures.peaks = tuple(process.call("peak_bytes") for process in (fast, usual))
@@ -146,11 +174,20 @@ def _make_shard(process: RenderProcess, split: str, indices: Sequence[int]) -> l
     return rows
 
 
-def _scene_of(row: Row) -> Scene:
-    """With another seed than the row's own, so that the reference shares none of its noise."""
+def _split_of(recipe: Recipe) -> str:
+    return "train" if "train" in recipe.world.splits else "test"
+
+
+def _scene_of(row: Row, first_seed: int) -> Scene:
+    """With another seed than the row's own, so that no two of the pictures that are compared share their noise."""
     labels = row.labels
     assert labels.camera
-    return Scene(labels.objects, labels.relations, labels.camera, labels.lights, labels.id, labels.surroundings)
+    seed = first_seed + labels.id
+    return Scene(labels.objects, labels.relations, labels.camera, labels.lights, seed, labels.surroundings)
+
+
+def _squared_error(pixels: np.ndarray, reference: np.ndarray) -> float:
+    return float(np.mean((pixels / 255 - reference / 255) ** 2))
 
 
 def _psnr(squared_error: float) -> float:

@@ -88,6 +88,8 @@ def read_recipe(
 ) -> Recipe:
     """The world with the files that `config` names, for a data set in `out`."""
     begun = _begun(out)
+    if begun.settings and "multires" not in begun.settings.get("world", {}):  # A set goes on as it began.
+        world = replace(world, multires=None)
     with closing(FileReader()) as blender:
         meshes, assets = read_sources(world, config_files(config, begun.kept_files), begun, blender)
     return Recipe(world, output or Output(), meshes, assets)

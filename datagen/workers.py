@@ -101,6 +101,8 @@ class RenderProcess(BlenderProcess):
 
     def __init__(self, recipe: Recipe) -> None:
         paths = recipe.world.size[0] * recipe.world.size[1] * recipe.world.samples
+        if multires := recipe.multires:
+            paths = recipe.world.size[0] * recipe.world.size[1] * (multires.samples + multires.backdrop_samples)
         if recipe.output.quality == "reference":
             paths *= 100
         paths *= 2 if recipe.output.pairs else 1  # Each view begins with a heartbeat.

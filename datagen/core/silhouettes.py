@@ -4,7 +4,7 @@ import numpy as np
 
 from datagen.core.scene import Camera
 
-_NEAREST = 0.1  # The camera shows nothing nearer, as Blender's.
+NEAREST = 0.1  # The camera shows nothing nearer, as Blender's.
 
 
 def silhouette(vertices: np.ndarray, faces: np.ndarray, camera: Camera, size: tuple[int, int]) -> np.ndarray:
@@ -14,7 +14,7 @@ def silhouette(vertices: np.ndarray, faces: np.ndarray, camera: Camera, size: tu
     """
     width, height = size
     corners = camera.project(vertices, size)[faces]
-    corners = corners[corners[..., 2].min(1) > _NEAREST, :, :2] - 0.5  # Pixel centres are now whole numbers.
+    corners = corners[corners[..., 2].min(1) > NEAREST, :, :2] - 0.5  # Pixel centres are now whole numbers.
     first, end = (
         np.ceil(bound).clip(0, height).astype(int) for bound in (corners[..., 1].min(1), corners[..., 1].max(1))
     )

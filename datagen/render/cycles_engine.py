@@ -17,6 +17,8 @@ _BACKENDS = {
     "cuda": ("OPTIX", "CUDA"),
     "mps": ("METAL",),
 }
+_FILTER_WIDTH = 1.5  # Blender's default, in pixels.
+_NOISE_THRESHOLD = 0.05
 _passes: dict[str, np.ndarray] = {}
 _trace = cycles.CyclesRender.render
 
@@ -56,7 +58,6 @@ def configure(size: tuple[int, int], samples: int, bounces: int, persistent: boo
     scene = bpy.context.scene
     render, engine, layer = scene.render, scene.cycles, scene.view_layers[0]
     render.engine = "CYCLES"
-    render.resolution_x, render.resolution_y = size
     render.resolution_percentage = 100
     render.threads_mode, render.threads = "FIXED", 1
     render.use_persistent_data = persistent
@@ -68,8 +69,32 @@ def configure(size: tuple[int, int], samples: int, bounces: int, persistent: boo
     engine.use_denoising = engine.use_adaptive_sampling = engine.use_light_tree = engine.use_auto_tile = False
     engine.caustics_reflective = engine.caustics_refractive = False
     engine.sampling_pattern = "BLUE_NOISE"
-    engine.samples, engine.use_sample_subset = samples, True
+    engine.use_sample_subset = True
     engine.max_bounces = engine.diffuse_bounces = engine.glossy_bounces = bounces
+    set_samples(samples)
+    set_film(size)
+
+
+def set_samples(samples: int) -> None:
+    """The most that a render takes. Cycles' sampling pattern follows a change late, so a data set keeps one number."""
+    bpy.context.scene.cycles.samples = samples
+
+
+def set_film(size: tuple[int, int], filter_width: float = _FILTER_WIDTH) -> None:
+    """Changing these costs Cycles none of what it keeps between renders."""
+    scene = bpy.context.scene
+    scene.render.resolution_x, scene.render.resolution_y = size
+    scene.cycles.filter_width = filter_width
+
+
+def use_own_noise_reduction() -> None:
+    """Turns on adaptive sampling and Cycles' denoiser at its fastest, and drops the passes that ours needs."""
+    scene = bpy.context.scene
+    engine = scene.cycles
+    engine.use_adaptive_sampling = engine.use_denoising = True
+    engine.adaptive_threshold = _NOISE_THRESHOLD
+    engine.denoising_quality = engine.denoising_prefilter = "FAST"
+    engine.use_sample_subset = scene.view_layers[0].cycles.denoising_store_passes = False
 
 
 def forget_scene() -> None:

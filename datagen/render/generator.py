@@ -5,13 +5,16 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
 from datagen.core.scene import Scene
 from datagen.render import cycles_engine
+from datagen.render.baselines import TunedCycles, usual_render
 from datagen.render.labelling import make_row
-from datagen.render.renderer import REFERENCE_BOUNCES, REFERENCE_SAMPLES, Picture, Renderer
+from datagen.render.multires import MultiresRenderer
+from datagen.render.renderer import Picture, Renderer
 from datagen.store.rows import Row
 from datagen.worlds.inspection import world_warnings
 from datagen.worlds.recipe import Recipe
@@ -28,7 +31,7 @@ class SceneGenerator:
     def __init__(self, recipe: Recipe, device: str, heartbeat: Callable[[], None]) -> None:
         self.device = cycles_engine.choose_device(device)
         self._recipe, self._heartbeat = recipe, heartbeat
-        self._renderer = Renderer(recipe)
+        self._renderer = MultiresRenderer(recipe, recipe.multires) if recipe.multires else Renderer(recipe)
 
     def warm_up(self) -> None:
         self._renderer.warm_up()
@@ -70,11 +73,16 @@ class SceneGenerator:
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
     def usual_recipe(self, scene: Scene) -> tuple[float, np.ndarray]:
-        """Builds the scene afresh and traces it to convergence. Returns the seconds taken, and the picture denoised."""
-        started = time.perf_counter()
-        passes = self._renderer.trace_afresh(scene, REFERENCE_SAMPLES, REFERENCE_BOUNCES)
-        seconds = time.perf_counter() - started
-        return seconds, self._renderer.denoise_finely(passes)
+        """A baseline. It takes Blender's scene over, so this process can make no rows afterwards."""
+        return usual_render(self._recipe, scene)
+
+    def tuned_recipe(self, scenes: list[Scene], samples: int) -> list[np.ndarray]:
+        """Another baseline, likewise."""
+        return [self._tuned_cycles.render(scene, samples) for scene in scenes]
+
+    @cached_property
+    def _tuned_cycles(self) -> TunedCycles:
+        return TunedCycles(self._recipe)
 
     def _first_visible(self, planner: ShotPlanner, view: int) -> list[tuple[Shot, Picture]]:
         """The view's shots and their pictures, from the first camera to which every object shows enough pixels."""

@@ -40,7 +40,7 @@ def make_row(recipe: Recipe, split: str, index: int, shot: Shot, picture: Pictur
     )
     if output.rows_per_scene > 1:
         labels = replace(labels, scene=index, view=shot.view, twin=shot.twin)
-    depth = encode(np.ascontiguousarray(picture.depth), "tiff") if output.depth else None
+    depth = None if picture.depth is None else encode(np.ascontiguousarray(picture.depth), "tiff")
     amodal = None
     if output.amodal:  # Cycles may round the other way at a pixel whose centre lies on an edge.
         wholes = (recipe.silhouette(thing, scene.camera) for thing in scene.objects)

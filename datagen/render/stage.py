@@ -2,6 +2,8 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -83,6 +85,15 @@ class Stage:
                 _park(body)
             used: Counter[tuple[str, Material]] = Counter()
             self._on_stage = [self._pose(thing, index + 1, used) for index, thing in enumerate(scene.objects)]
+
+    @contextmanager
+    def objects_unseen(self) -> Iterator[None]:
+        """The camera looks through the objects, which still cast shadows and reflect light."""
+        for body in self._on_stage:
+            body.visible_camera = False
+        yield
+        for body in self._on_stage:
+            body.visible_camera = True
 
     def _surroundings(self, scene: Scene) -> Surroundings:
         """The scene's own. One that was not drawn from the world, as a given layout, gets some."""

@@ -17,6 +17,8 @@ WORLDS = ("clevr", "igibson", "blocks", "zeroshot", "tabletop")
 # They build on `WORLDS`.
 _VARIANTS = ("clevr-v1", "clevr-varied", "clevr-square", "clevr-full", "clevr-towers", "igibson-full")
 _TEXTURED_BACKDROP_SAMPLES = 4  # A plain floor does with 2.
+# A config with one of these asks for its own sampling, or may have details that the base's `multires` would blur.
+_BACKDROP_KEYS = {"samples", "backdrop_samples", "props", "surroundings", "lights", "camera", "shapes", "meshes"}
 _SHIPPED = ASSETS / "worlds"
 
 
@@ -39,6 +41,8 @@ def load_config(world: str | None, config: str | Path | None = None, kept: Colle
     start, changes = _base_and_changes(world, config)
     try:
         files = config_files(config, kept)
+        if changes.keys() & _BACKDROP_KEYS and "multires" not in changes:
+            start.pop("multires", None)
         if "meshes" in changes:
             start["shapes"] = _folder_shapes(changes.pop("meshes"), files)
         if isinstance(surroundings := changes.get("surroundings"), dict):

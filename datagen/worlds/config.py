@@ -119,6 +119,20 @@ class Layout:
 
 
 @dataclass(frozen=True)
+class Multires:
+    """Traces the backdrop at a lower resolution than the objects. It suits a plain floor with soft shadows."""
+
+    samples: int = 4  # Paths a pixel on objects.
+    backdrop_samples: int = 8  # For each of the backdrop's larger pixels.
+    backdrop_scale: float = 0.22
+
+    def __post_init__(self) -> None:
+        require_range("samples", self.samples, 1, 4096)
+        require_range("backdrop_samples", self.backdrop_samples, 1, 4096)
+        require_range("backdrop_scale", self.backdrop_scale, 0.1, 1)
+
+
+@dataclass(frozen=True)
 class WorldConfig:
     name: str
     shapes: dict[str, Shape]
@@ -143,6 +157,7 @@ class WorldConfig:
     scenes: int = 1000  # The default of --n.
     distinct_shapes: bool = False
     surroundings: SurroundingsConfig | None = None
+    multires: Multires | None = None  # It takes the place of `samples` and `backdrop_samples`.
 
     def __post_init__(self) -> None:
         is_plain = re.fullmatch(r"\w[\w .-]*", unicodedata.normalize("NFC", self.name))

@@ -16,11 +16,12 @@ from datagen.language.description import Description, Phrase
 from datagen.language.logic import possible_alternatives, stacks
 from datagen.language.parser import parse
 from datagen.worlds.assets import ASSETS_NAME, Assets
-from datagen.worlds.config import WorldConfig
+from datagen.worlds.config import Multires, WorldConfig
 from datagen.worlds.designs import assemble, shipped_designs
 from datagen.worlds.mesh_files import SUFFIXES, mesh_digest, restore_meshes
 
 MIN_SIDE, MAX_SIDE = 16, 4096
+_MULTIRES_MIN_SIDE = 96  # A smaller picture's backdrop has no resolution to spare.
 MAX_QUESTIONS = 1000
 MAX_VIEWS = 100
 REVERSIBLE_RULES = ("rightward", "backward", "upward")  # Those that moving two objects reverses.
@@ -93,12 +94,13 @@ class Recipe:
         output = to_plain(self.output) | {"where": self.wanted and str(self.wanted)}
         world = to_plain(self.world)
         world["predicates"] = list(self.world.built_in_predicates)
+        world["multires"] = self.multires and to_plain(self.multires)
         # Older sets lack these keys, and have to stay resumable.
         settings = {"world": world, "output": output, "meshes": digests, "assets": dict(self.assets.digests)}
         later_defaults: list[tuple[dict[str, Any], dict[str, Any]]] = [
             (settings, {"assets": {}}),
             (output, {"questions": 0, "views": 1, "pairs": False, "amodal": False, "states_where": False}),
-            (world, {"relations": {}, "distinct_shapes": False, "surroundings": None}),
+            (world, {"relations": {}, "distinct_shapes": False, "surroundings": None, "multires": None}),
             (world["rules"], {"fronts": {}}),
             (world["camera"], {"direction": None, "height": None, "distance": None}),
             *((shape, {"appearance": "painted", "color": None, "unit": None}) for shape in world["shapes"].values()),
@@ -126,6 +128,12 @@ class Recipe:
     @cached_property
     def kinds(self) -> dict[str, list[Phrase]]:
         return {split: self.world.kinds(split) for split in self.world.splits}
+
+    @property
+    def multires(self) -> Multires | None:
+        """The world's, where it applies."""
+        applies = self.output.quality == "standard" and min(self.world.size) >= _MULTIRES_MIN_SIDE
+        return self.world.multires if applies else None
 
     @property
     def min_pixels(self) -> int:

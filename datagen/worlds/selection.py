@@ -102,8 +102,8 @@ def _constraint(recipe: Recipe, relation: Relation, holds: bool) -> Constraint:
 
 
 def _draw_kinds(recipe: Recipe, split: str, phrases: list[Phrase], rng: np.random.Generator) -> list[Phrase]:
-    world = recipe.world
-    options = [[kind for kind in recipe.kinds[split] if phrase.fits(kind)] for phrase in phrases]
+    world, every = recipe.world, recipe.kinds[split]
+    options = [list(filter(phrase.fits, every)) if any(phrase) else every for phrase in phrases]
     for phrase, fitting in zip(phrases, options, strict=True):
         require(fitting, f"The {split} split of {world.name} has no {phrase}. Change --where, hold_out or the counts.")
     if world.hold_out and split == "test":

@@ -11,3 +11,6 @@ def test_fidelity_is_measured_against_a_converged_render(blender):
     assert 25 < draft["psnr"] < standard["psnr"] < 60
     assert standard["psnr"] > 35
     assert 0 < standard["outside_cycles"] < 1
+    for row in (standard, draft):
+        assert row["psnr"] <= row["tuned_psnr"] < row["psnr"] + 3
+    assert draft["tuned_samples"] < standard["tuned_samples"]

@@ -7,6 +7,7 @@ import click
 import datagen
 import relmodel
 from datagen.core.errors import require_range
+from datagen.core.machine import processor
 from datagen.core.progress import Progress
 from relc import options
 from relc.output import note, print_json, print_table, watching
@@ -20,6 +21,7 @@ _COLUMNS: dict[str, tuple[str, Callable[[_Row], str]]] = {
     "baseline": ("baseline", "{baseline:,.3f}".format_map),
     "unit": ("unit", "{unit}".format_map),
     "speedup": ("speedup", "{speedup:,.1f} ({speedup_low:,.1f} to {speedup_high:,.1f})".format_map),
+    "tuned_speedup": ("tuned", "{tuned_speedup:.1f} ({tuned_samples} samples, {tuned_psnr:.1f} dB)".format_map),
     "MB, and baseline": ("memory", lambda row: f"{row['memory'] / 1e6:,.0f}, {row['baseline_memory'] / 1e6:,.0f}"),
     "GFLOP/s, of peak": ("flops", lambda row: f"{row['flops'] / 1e9:,.1f} of {row['peak_flops'] / 1e9:,.0f}"),
     "cost": ("cost", "{cost:.2f}".format_map),
@@ -49,8 +51,10 @@ def command(name: str | None, n: int, device: str, as_json: bool) -> None:
               cost is our time over our time for one relation.
     retrieve  Ranking 216 candidates. A few of the baseline's are timed and scaled up.
     datagen   Each world's standard quality on the CPU, beside 512 samples, rebuilt for each picture
-              and not denoised. psnr compares with those pictures after denoising. For tabletop, cost is
-              its CPU time over that without textures and HDRI, and view_cost a further view's over a scene's.
+              and not denoised. psnr compares with those pictures after denoising. tuned_speedup is over
+              Cycles with persistent data, adaptive sampling and its own denoiser, at the fewest samples
+              that reach our psnr. For tabletop, cost is its CPU time over that without textures and HDRI,
+              and view_cost a further view's over a scene's.
     treelstm  64 scenes of ten objects, forward and backward, beside a call for each node.
     photos    Ranking 2, 200 and 1,000 descriptions with pretrained:photos. cost is our time over
               the detector's own pass. It downloads the detector, so it runs only when named.
@@ -67,6 +71,8 @@ def command(name: str | None, n: int, device: str, as_json: bool) -> None:
         results += rows
         if rows and not as_json:
             _print_rows(rows)
+    if results and not as_json:
+        note(f"The processor is {processor()}.")
     if as_json:
         print_json({"results": results})
 
