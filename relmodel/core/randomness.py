@@ -1,5 +1,6 @@
 """Random tensors from generators that the caller names. Nothing draws from global state."""
 
+import copy
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -59,6 +60,12 @@ class PerSampleGenerator(RandomGenerator):
     def __init__(self, seeds: Sequence[int], device: torch.device) -> None:
         self._device = device
         self._generators = [torch.Generator().manual_seed(mixed_seed(seed)) for seed in seeds]
+
+    def __getitem__(self, rows: slice) -> "PerSampleGenerator":
+        """The generators of some rows, which go on where they are."""
+        part = copy.copy(self)
+        part._generators = self._generators[rows]
+        return part
 
     def _draw(self, kind: Callable[..., Tensor], shape: Sequence[int]) -> Tensor:
         return upload(torch.stack([kind(tuple(shape[1:]), generator=row) for row in self._generators]), self._device)

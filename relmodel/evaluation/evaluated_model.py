@@ -1,10 +1,11 @@
 """A model as the tasks see it: what it can do, and its answers through the cache."""
 
+import itertools
 import json
 import math
 import time
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,10 @@ from relmodel.core.parsing import TripletScorer
 from relmodel.core.sampler import Sampler
 from relmodel.evaluation.cache import ResultCache
 from relmodel.evaluation.cases import Case
+from relmodel.evaluation.workers import map_in_workers, worker_count
 
 MAX_DESCRIPTIONS = 10_000
+_FEWEST_FOR_WORKERS = 8  # Pictures.
 ABILITIES = {
     "generate": "generate pictures",
     "edit": "edit pictures",
@@ -64,36 +67,43 @@ class EvaluatedModel:
     def generate(self, case: Case, sample: int = 0) -> np.ndarray:
         text, seed = self._prompt(case, sample)
 
-        def compute() -> np.ndarray:
+        def compute() -> bytes:
             pictures = each_picture(self.model.generate(text, n=1, seed=seed))
             require(len(pictures) == 1, f"{self.name} was asked for one picture and gave {len(pictures)}.")
-            return pictures[0]
+            return encode(pictures[0])
 
-        return self._cached_sample(case, sample, compute)
+        return read_picture(self.cache.get(self._question(case, ["generate", text, seed]), compute))
 
     def prefetch(self, samples: Sequence[tuple[Case, int]]) -> None:
-        """Caches what `generate` would give for each case and sample, in one call, if the model can make batches."""
+        """Caches what `generate` would give for each case and sample, in batches, if the model can make those."""
         if not self._implements("sample_each", Sampler):
             return
         missing = [each for each in samples if self.cache.misses(partial(self.generate, *each))]
-        prompts = [self._prompt(case, sample) for case, sample in missing]
 
-        @cache
-        def batch() -> np.ndarray:
-            return self.model.sample_each([text for text, _ in prompts], [seed for _, seed in prompts])
+        def batch(some: Sequence[tuple[Case, int]]) -> list[bytes]:
+            texts, seeds = zip(*(self._prompt(*each) for each in some), strict=True)
+            return list(map(encode, self.model.sample_each(list(texts), list(seeds))))
 
-        def picture(row: int) -> np.ndarray:
-            return batch()[row]
+        # Sorted, since only descriptions with as many objects share a batch.
+        missing.sort(key=lambda each: len(each[0].description.phrases))
+        workers = self._workers if len(missing) >= _FEWEST_FOR_WORKERS else 1
+        parts = [part for first in range(workers) if (part := missing[first::workers])]
+        for part, pictures in zip(parts, map_in_workers(batch, parts, workers), strict=True):
+            for (case, sample), picture in zip(part, pictures, strict=True):
+                self.cache.get(self._question(case, ["generate", *self._prompt(case, sample)]), partial(bytes, picture))
 
-        for row, (case, sample) in enumerate(missing):
-            self._cached_sample(case, sample, partial(picture, row))
-
-    @quiet_edits()
     def edit(self, case: Case, description: Description) -> np.ndarray:
-        text, seed = self._text(description), case.number
-        return self._cached_picture(
-            case, ["edit", text, seed], lambda: to_pixels(self.model.edit(case.picture(), text, seed=seed))
-        )
+        return read_picture(self._cached_edit(case, description, partial(self._edited, case, description)))
+
+    def edit_each(self, requests: Sequence[tuple[Case, Description]]) -> Iterator[np.ndarray]:
+        """What `edit` gives for each case and description, on all cores if the model allows that."""
+        is_missing = [self.cache.misses(partial(self.edit, *each)) for each in requests]
+        missing = list(itertools.compress(requests, is_missing))
+        edited = map_in_workers(lambda each: self._edited(*each), missing, self._workers)
+        for (case, description), is_new in zip(requests, is_missing, strict=True):
+            if is_new:
+                self._cached_edit(case, description, partial(bytes, next(edited)))
+            yield self.edit(case, description)
 
     def energies(self, case: Case, descriptions: Sequence[Description]) -> list[float]:
         """Of the case's picture under each description."""
@@ -135,17 +145,25 @@ class EvaluatedModel:
 
     def cached(self, case: Case, request: list[object], compute: Callable[[], Any]) -> Any:
         """What `compute` gives, as it reads back from JSON."""
-        return json.loads(self.cache.get([self._key, case.digest, *request], lambda: json.dumps(compute()).encode()))
+        return json.loads(self.cache.get(self._question(case, request), lambda: json.dumps(compute()).encode()))
 
     def _prompt(self, case: Case, sample: int) -> tuple[str, int]:
         """The text and the seed of one of a case's pictures."""
         return self._text(case.description), case.number + sample * MAX_DESCRIPTIONS
 
-    def _cached_sample(self, case: Case, sample: int, compute: Callable[[], np.ndarray]) -> np.ndarray:
-        return self._cached_picture(case, ["generate", *self._prompt(case, sample)], compute)
+    @property
+    def _workers(self) -> int:
+        return worker_count() if getattr(self.model, "runs_in_forks", None) is True else 1
 
-    def _cached_picture(self, case: Case, request: list[object], compute: Callable[[], np.ndarray]) -> np.ndarray:
-        return read_picture(self.cache.get([self._key, case.digest, *request], lambda: encode(compute())))
+    @quiet_edits()
+    def _edited(self, case: Case, description: Description) -> bytes:
+        return encode(to_pixels(self.model.edit(case.picture(), self._text(description), seed=case.number)))
+
+    def _cached_edit(self, case: Case, description: Description, compute: Callable[[], bytes]) -> bytes:
+        return self.cache.get(self._question(case, ["edit", self._text(description), case.number]), compute)
+
+    def _question(self, case: Case, request: list[object]) -> list[object]:
+        return [self._key, case.digest, *request]
 
     def _text(self, description: Description) -> str:
         """A model that files the data's words in another way, as after an import of captions, parses the text."""

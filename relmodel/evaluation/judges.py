@@ -1,5 +1,6 @@
 """Puts pictures and descriptions to the detector and the classifier."""
 
+import hashlib
 import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -20,7 +21,7 @@ from relmodel.core.judging import (
     stated_predicates,
 )
 
-_BATCH_SIZE = 64
+_BATCH_SIZE = 96
 _MAX_STRETCH = 1.05
 
 
@@ -64,6 +65,7 @@ class Judges:
     min_side: int = 1
     aspect: float | None = None  # Width over height, where all of the data's pictures have the same.
     detects_any_shape: bool = False  # If so, `aspect` binds only the classifier.
+    _detected: dict[bytes, Detections] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
     def unknown_to_detector(self) -> list[str]:
@@ -96,7 +98,12 @@ class Judges:
     def _detect(self, pictures: Sequence[np.ndarray]) -> Sequence[Detections | None]:
         if not self.detector:
             return [None] * len(pictures)
-        return self.detector.read(pictures, self.rules, self.vocabulary, self.extents)
+        # Tasks and numbers of relations share many of their pictures.
+        digests = [hashlib.sha256(repr(each.shape).encode() + each.tobytes()).digest() for each in pictures]
+        new = {digest: each for digest, each in zip(digests, pictures, strict=True) if digest not in self._detected}
+        found = self.detector.read(list(new.values()), self.rules, self.vocabulary, self.extents)
+        self._detected.update(zip(new, found, strict=True))
+        return [self._detected[digest] for digest in digests]
 
     def _classify(self, pictures: Sequence[np.ndarray], descriptions: Sequence[Description]) -> list[bool | None]:
         answers: dict[int, bool] = {}

@@ -1,5 +1,6 @@
 """The classifier judge, as in Liu et al. (2021): does one relation hold in this picture?"""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -79,10 +80,14 @@ class Classifier(Judge):
 
     def passes(self, pictures: Sequence[np.ndarray], descriptions: Sequence[Description]) -> list[bool]:
         """Whether each picture passes every statement of its description."""
+        pairs = zip(pictures, descriptions, strict=True)
+        # Descriptions in a row that have the same picture share its pass through the network.
+        groups = [list(group) for _, group in itertools.groupby(pairs, lambda pair: id(pair[0]))]
         verdicts = []
-        for part, images in self._batches(pictures):
-            rows = [description.clauses for description in descriptions[part]]
+        for part, images in self._batches([group[0][0] for group in groups]):
+            rows = [[clause for _, each in group for clause in each.clauses] for group in groups[part]]
             longest = max(map(len, rows))
-            probabilities = self.network(images, [(row * longest)[:longest] for row in rows]).exp()
-            verdicts += (probabilities > 0.5).all(1).tolist()
+            holding = self.network(images, [(row * longest)[:longest] for row in rows]).exp() > 0.5
+            for group, answers in zip(groups[part], map(iter, holding.tolist()), strict=True):
+                verdicts += [all(list(itertools.islice(answers, len(each.clauses)))) for _, each in group]
         return verdicts

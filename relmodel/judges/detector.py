@@ -89,9 +89,12 @@ class Detector(Judge):
         if not groups:
             return (), None
 
+        shares = np.zeros((len(groups), len(weights)), weights.dtype)
+        for row, cells in zip(shares, groups, strict=True):
+            row[cells] = weights[cells] / weights[cells].sum()
+
         def pooled(values: Tensor) -> np.ndarray:
-            own = values[index].cpu().numpy()
-            return np.array([np.average(own[cells], 0, weights[cells]) for cells in groups])
+            return shares @ values[index].cpu().numpy()
 
         places, viewpoint = np.column_stack([pooled(votes.center), pooled(votes.height)]), None
         if votes.geometry:

@@ -13,7 +13,7 @@ from relmodel.core.model import TrainedModel
 from relmodel.judges.settings import JudgeSettings
 from relmodel.training.batches import to_images
 
-_BATCH_SIZE = 64
+_CPU_BATCH_SIZE, _GPU_BATCH_SIZE = 8, 64  # On the CPU, a larger one would not fit in the cache.
 
 
 class Judge(TrainedModel):
@@ -31,8 +31,8 @@ class Judge(TrainedModel):
 
     def _batches(self, pictures: Sequence[np.ndarray]) -> Iterator[tuple[slice, Tensor]]:
         """Each batch's slice of `pictures`, and its images (batch, 3, height, width)."""
-        first = 0
+        first, most = 0, _CPU_BATCH_SIZE if self._device.type == "cpu" else _GPU_BATCH_SIZE
         for size, alike in itertools.groupby(pictures, self._reading_size):
-            while batch := [resize(pixels, size) for pixels in itertools.islice(alike, _BATCH_SIZE)]:
+            while batch := [resize(pixels, size) for pixels in itertools.islice(alike, most)]:
                 yield slice(first, first + len(batch)), to_images(batch, self._device)
                 first += len(batch)

@@ -9,6 +9,7 @@ import numpy as np
 from datagen.core.errors import RelcError
 from datagen.core.pictures import read_picture
 from datagen.core.scene import SceneObject, as_vector
+from datagen.language.description import Description
 from datagen.language.logic import require_possible, stacks
 from datagen.store.rows import Labels
 from relmodel.evaluation.cases import Case
@@ -21,7 +22,7 @@ from relmodel.evaluation.metrics.quality import features, frechet_distance, kern
 from relmodel.evaluation.tasks.context import Example, TaskContext, TaskResult
 from relmodel.training.places import has_positions, picture_positions, view_positions
 
-_CASES_PER_BATCH = 128
+_CASES_PER_BATCH = 256
 _EXAMPLES = 6  # Of passes, and of failures.
 _SPREAD_SAMPLES, _SPREAD_STRIDE = 4, 10  # `layout_spread` takes four samples of every tenth description.
 
@@ -46,7 +47,9 @@ def generation(context: TaskContext) -> TaskResult:
 def editing(context: TaskContext) -> TaskResult:
     """Whether a real picture, edited to flip the case's relations, satisfies the flipped description."""
     model = context.model
-    verdicts = context.judges.judge((query_edit(model, case), case.flipped()) for case in context.each_case())
+    edited = model.edit_each([(case, case.flipped()) for case in context.cases])
+    pairs = zip(context.each_case(), edited, strict=True)
+    verdicts = context.judges.judge((picture, case.flipped()) for case, picture in pairs)
     metrics = _pass_rates(context, "accuracy", verdicts)
     if context.judges.detector:
         metrics["accuracy"]["by_predicate"] = by_predicate(verdicts)
@@ -77,7 +80,7 @@ def quality(context: TaskContext) -> TaskResult:
         if len(pool := real_by_count[len(row.labels.objects)]) < 2 * len(context.cases):
             pool.append(row.image)
     matched = []
-    for case in context.each_case():
+    for case in _each_prefetched(context):
         if len(pool := real_by_count[len(case.description.phrases)]) >= 2:
             context.model.generate(case)  # Here, so that progress covers it.
             matched.append((case, pool.pop(0), pool.pop(0)))
@@ -95,11 +98,15 @@ def quality(context: TaskContext) -> TaskResult:
 
 def controls(context: TaskContext) -> TaskResult:
     """The judges on real scenes: with the true description, with the next scene's, and with one relation flipped."""
-    cases, judge = context.cases, context.judges.judge
-    true = judge((case.picture(), case.description) for case in context.each_case())
-    others = [*cases[1:], cases[0]] if len(cases) > 1 else []
-    foreign = judge((case.picture(), other.description) for case, other in zip(cases, others, strict=False))
-    flipped = judge((case.picture(), case.flipped(1)) for case in cases)
+    cases = context.cases
+
+    def pairs() -> Iterator[tuple[np.ndarray, Description]]:
+        for case, other in zip(context.each_case(), [*cases[1:], cases[0]], strict=True):
+            picture = case.picture()  # The judges look once at a picture that comes several times in a row.
+            yield from ((picture, each) for each in (case.description, other.description, case.flipped(1)))
+
+    verdicts = context.judges.judge(pairs())
+    true, foreign, flipped = verdicts[::3], verdicts[1::3] if len(cases) > 1 else [], verdicts[2::3]
     metrics = _pass_rates(context, "ceiling", true)
     metrics |= _pass_rates(context, "floor_other", foreign) | _pass_rates(context, "floor_flipped", flipped)
     return TaskResult(metrics, _examples(cases, true, lambda case: [case.picture()]))

@@ -34,12 +34,14 @@ from relmodel.models.grounded.sketch import Sketch
 from relmodel.training.batches import to_images, to_picture
 
 _FAILING_ENERGY = 1.2  # Of one statement. Its probability is then below 0.3.
+_PLANS_PER_BATCH, _PAINTINGS_PER_CPU_BATCH = 48, 4  # More paintings would not fit in the cache.
 _log = logging.getLogger("relc")
 
 
 class GroundedModel(Sampler):
     network: GroundedNetwork
     vocabulary: Vocabulary
+    runs_in_forks = True  # An evaluation on the CPU gives it a process for each core, and not a thread.
 
     def __init__(
         self, settings: GroundedSettings, vocabulary: Vocabulary, picture_size: tuple[int, int], device: torch.device
@@ -76,7 +78,8 @@ class GroundedModel(Sampler):
         for chosen, rows, rng in self._passes(descriptions, seeds):
             progress(len(pictures), len(seeds))
             plan = self._plans(chosen, rng)[-1]
-            pictures |= zip(rows, self._painted(self._sketch(plan), rng), strict=True)
+            for part in self._paint_batches(len(rows)):
+                pictures |= zip(rows[part], self._painted(self._sketch(plan[part]), rng[part]), strict=True)
         return np.stack([pictures[row] for row in range(len(seeds))])
 
     def sample_with_layouts(
@@ -87,10 +90,11 @@ class GroundedModel(Sampler):
         for chosen, rows, rng in self._passes([description] * len(seeds), seeds):
             progress(len(pictures), len(seeds))
             plan = self._plans(chosen, rng)[-1]
-            sketch = self._sketch(plan)
-            pictures |= zip(rows, self._painted(sketch, rng), strict=True)
-            exported = export_layouts(plan, sketch, chosen, self.network.prior, self.vocabulary)
-            scenes |= zip(rows, exported, strict=True)
+            for part in self._paint_batches(len(rows)):
+                sketch = self._sketch(plan[part])
+                pictures |= zip(rows[part], self._painted(sketch, rng[part]), strict=True)
+                exported = export_layouts(plan[part], sketch, chosen[part], self.network.prior, self.vocabulary)
+                scenes |= zip(rows[part], exported, strict=True)
         layouts = [{"description": description, **scenes[row], **self._origin()} for row in range(len(seeds))]
         return np.stack([pictures[row] for row in range(len(seeds))]), layouts
 
@@ -174,7 +178,8 @@ class GroundedModel(Sampler):
         chosen = [
             options[text][mixed_seed(seed, 1) % len(options[text])] for text, seed in zip(texts, seeds, strict=True)
         ]
-        at_once, counts = pictures_per_batch(self._device.type), [len(each.description.phrases) for each in chosen]
+        at_once = max(_PLANS_PER_BATCH, pictures_per_batch(self._device.type))
+        counts = [len(each.description.phrases) for each in chosen]
         for count in sorted(set(counts)):
             alike = [row for row, each in enumerate(counts) if each == count]
             for first in range(0, len(alike), at_once):
@@ -184,6 +189,10 @@ class GroundedModel(Sampler):
                     rows,
                     PerSampleGenerator([seeds[row] for row in rows], self._device),
                 )
+
+    def _paint_batches(self, count: int) -> list[slice]:
+        size = _PAINTINGS_PER_CPU_BATCH if self._device.type == "cpu" else count
+        return [slice(first, first + size) for first in range(0, count, size)]
 
     def _require_room(self, count: int, opening: str) -> None:
         most = int(self.network.prior.fullest) + self._settings.planner.spare_objects

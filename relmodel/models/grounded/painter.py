@@ -17,6 +17,7 @@ from relmodel.models.grounded.sketch import HINTS, Sketch, Sketcher
 
 _SIGMA_MIN, _SIGMA_MAX = 1.0, 30.0  # In units of `Painter.shortfall`.
 _SILHOUETTE_WEIGHT = 0.1
+_BARE = 0.05  # Objects cover less than this of a pixel of the floor, and of its neighbours.
 
 
 class Denoiser(nn.Module):
@@ -44,7 +45,7 @@ class Painter(nn.Module):
         self, settings: PainterSettings, word_counts: Sequence[int], side: int, dimensions: int, latent_width: int
     ) -> None:
         super().__init__()
-        self._steps = settings.steps
+        self._steps, self._floor_weight = settings.steps, settings.floor_weight
         self.sketcher = Sketcher(word_counts, settings.sprite_width, side, dimensions, latent_width)
         self.denoiser = Denoiser(settings.width)
         self.register_buffer("shortfall", torch.tensor(0.1))
@@ -77,7 +78,9 @@ class Painter(nn.Module):
         sigma = _SIGMA_MIN * (rng.uniform((len(images), 1, 1, 1)) * math.log(_SIGMA_MAX / _SIGMA_MIN)).exp()
         with fast_precision(images.device):
             predicted = self.denoiser(residual + sigma * rng.normal(residual.shape), sigma, guide)
-        return losses | {"denoising": 0.1 * functional.mse_loss(predicted, residual)}
+        is_floor = functional.max_pool2d(guide[:, 3:4].detach(), 3, 1, 1) < _BARE
+        weights = 1 + (self._floor_weight - 1) * is_floor
+        return losses | {"denoising": 0.1 * (weights * (predicted - residual).square()).mean()}
 
 
 def _guide(sketch: Sketch) -> Tensor:

@@ -43,6 +43,7 @@ class PlannerSettings:
     hiding_penalty: float = 15.0  # In the choice among chains, for an object that is wholly hidden or out of view.
     stacking_penalty: float = 0.0  # Likewise, for a stack that the description does not state.
     chains: int = 6  # Layouts planned for a picture. The one of the lowest energy is painted.
+    good_enough: float = 0.0  # Below this energy the first chain is taken, since the lowest is the most usual layout.
     retries: int = 0  # Wider searches, with the unstated attributes drawn again, while the best layout is poor.
     tilt: float = 0.0  # Degrees by which the camera may tilt up for a tall tower. The backdrop has to be plain.
     editing_chains: int = 96
@@ -56,6 +57,7 @@ class PlannerSettings:
             "hiding_penalty",
             "stacking_penalty",
             "spare_objects",
+            "good_enough",
             "retries",
             "tilt",
         ):
@@ -68,8 +70,10 @@ class PainterSettings:
     width: int = 32  # The denoiser's.
     images: int = 12  # How many of a batch it learns from.
     steps: int = 3  # Of denoising, in sampling.
+    floor_weight: float = 1.0  # In the denoiser's loss. Errors on objects are far larger, and drown those in shadows.
 
     def __post_init__(self) -> None:
+        require_range("floor_weight", self.floor_weight, 0, 1000)
         _require_counts(self, 4096, "images", "steps")
         for key in ("sprite_width", "width"):
             require_range(key, getattr(self, key), 4, 1024)

@@ -5,6 +5,7 @@ Robust least squares fits them to the floor that shows, so the last two count on
 What is left over near an object belongs to its shadow.
 """
 
+import functools
 import math
 from collections.abc import Sequence
 
@@ -114,29 +115,34 @@ def _fit(logs: np.ndarray, maps: np.ndarray, weights: np.ndarray) -> tuple[np.nd
 
     It is iteratively reweighted least squares. Pixels that are too dark may be shadows, and count least.
     """
-    height, width = logs.shape[:2]
-    columns, rows = (max(3, round(_KNOTS * side / max(height, width))) for side in (width, height))
-    down, across = _hat_functions(height, rows), _hat_functions(width, columns)
-    basis = sparse.kron(sparse.csr_array(down), sparse.csr_array(across), "csr")
+    basis, penalty = _surface_model(*logs.shape[:2])
     chosen = np.random.default_rng(0).permutation(np.flatnonzero(weights))[:_SAMPLES]
     targets, maps, weights = logs.reshape(-1, 3)[chosen], maps.reshape(-1, 3, 2)[chosen], weights.ravel()[chosen]
     design = sparse.hstack([basis[chosen], maps.mean(1)], "csr")
 
-    bending = np.kron(_roughness(rows, 2), np.eye(columns)) + np.kron(np.eye(rows), _roughness(columns, 2))
-    bending = bending + 2 * np.kron(_roughness(rows, 1), _roughness(columns, 1))
-    penalty = linalg.block_diag(_STIFFNESS * bending + 1e-6 * np.eye(len(bending)), 1e-4, 1e-4)
     prior, trust = np.zeros(len(penalty)), weights
     prior[-1] = 1  # Without evidence, the painter's shadows are as it draws them.
     for _ in range(_FIT_ROUNDS):
         # Brightness decides the multiples, and then each channel gets a surface of its own.
         weighted = design.T * trust
-        normal = (weighted @ design).toarray() + penalty
-        multiples = np.linalg.solve(normal, weighted @ targets.mean(1) + penalty @ prior)[-2:].clip(0, 1.3)
+        factor = linalg.cholesky((weighted @ design).toarray() + penalty)
+        multiples = linalg.cho_solve((factor, False), weighted @ targets.mean(1) + penalty @ prior)[-2:].clip(0, 1.3)
         rest = targets - maps @ multiples
-        heights = np.linalg.solve(normal[:-2, :-2], (weighted @ rest)[:-2])
+        heights = linalg.cho_solve((factor[:-2, :-2], False), (weighted @ rest)[:-2])
         misses = rest - design[:, :-2] @ heights
         trust = weights / (1 + (misses**2).mean(1) / np.where(misses.mean(1) < 0, 0.015, 0.04) ** 2)
     return blurred((basis @ heights).reshape(logs.shape), 2), multiples.tolist()
+
+
+@functools.lru_cache(4)
+def _surface_model(height: int, width: int) -> tuple[sparse.csr_array, np.ndarray]:
+    """The basis (pixels, knots) of a smooth surface, and the quadratic penalty on its knots and on two multiples."""
+    columns, rows = (max(3, round(_KNOTS * side / max(height, width))) for side in (width, height))
+    down, across = _hat_functions(height, rows), _hat_functions(width, columns)
+    bending = np.kron(_roughness(rows, 2), np.eye(columns)) + np.kron(np.eye(rows), _roughness(columns, 2))
+    bending = bending + 2 * np.kron(_roughness(rows, 1), _roughness(columns, 1))
+    penalty = linalg.block_diag(_STIFFNESS * bending + 1e-6 * np.eye(len(bending)), 1e-4, 1e-4)
+    return sparse.kron(sparse.csr_array(down), sparse.csr_array(across), "csr"), penalty
 
 
 def _hat_functions(count: int, knots: int) -> np.ndarray:
