@@ -82,7 +82,7 @@ def _best_chains(
         energies = energies + settings.stacking_penalty * unasked_stacks(network, ends, descriptions)
     if settings.retries:
         energies = energies + _DOUBT_PENALTY * planner.excess_energies(ends.places, _DOUBTFUL_ENERGY)
-    return Plans(ends, trajectory, energies.flatten()).select(_lowest(energies.clamp(min=settings.good_enough)))
+    return Plans(ends, trajectory, energies.flatten()).select(_lowest(energies))
 
 
 def _may_tilt(scene: PinnedAlternative) -> bool:

@@ -43,7 +43,6 @@ class PlannerSettings:
     hiding_penalty: float = 15.0  # In the choice among chains, for an object that is wholly hidden or out of view.
     stacking_penalty: float = 0.0  # Likewise, for a stack that the description does not state.
     chains: int = 6  # Layouts planned for a picture. The one of the lowest energy is painted.
-    good_enough: float = 0.0  # Below this energy the first chain is taken, since the lowest is the most usual layout.
     retries: int = 0  # Wider searches, with the unstated attributes drawn again, while the best layout is poor.
     tilt: float = 0.0  # Degrees by which the camera may tilt up for a tall tower. The backdrop has to be plain.
     editing_chains: int = 96
@@ -57,7 +56,6 @@ class PlannerSettings:
             "hiding_penalty",
             "stacking_penalty",
             "spare_objects",
-            "good_enough",
             "retries",
             "tilt",
         ):

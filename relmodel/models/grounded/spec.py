@@ -29,7 +29,6 @@ GROUNDED = ModelSpec(
         "planner.hiding_penalty",
         "planner.stacking_penalty",
         "planner.chains",
-        "planner.good_enough",
         "planner.retries",
         "planner.tilt",
         "planner.editing_chains",
