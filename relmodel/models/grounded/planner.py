@@ -92,19 +92,17 @@ class Planner:
             points = denoised.lerp(points, lower / sigma)
             yield self._space.natural(denoised).view(shape)
 
-    def energies(self, places: Tensor, excused: Tensor | None = None) -> Tensor:
-        """The energy of each finished layout, as (scenes, chains).
+    def energies(self, ends: Layouts, excused: Tensor | None = None) -> Tensor:
+        """The energy of each chain's finished layout, as (scenes, chains).
 
         It has a penalty for objects that are hidden more than is usual in the data, and more than `excused`.
         """
-        points, chains = self._space.standard(places).flatten(0, 1), len(places)
+        points, chains = self._space.standard(ends.places).flatten(0, 1), len(ends)
         sigma = torch.full_like(points[:, :1], SIGMA_SCORING)
         _, own = self._network.scene(self._scene_looks, points, self._packed, sigma)
         stated = self._settings.relation_weight * self._relation_energies(points, 2 * SIGMA_SCORING)
         usual = self._network.prior.usually_unseen
-        unseen = unseen_shares(self.chains.at(places), self._space) - (
-            usual if excused is None else usual.maximum(excused)
-        )
+        unseen = unseen_shares(ends, self._space) - (usual if excused is None else usual.maximum(excused))
         totals = own.view(chains, -1).sum(1) + self._settings.hiding_penalty * unseen.relu().sum((1, 2))
         return totals.index_add(0, self._rows, stated).view(self._scenes, -1)
 

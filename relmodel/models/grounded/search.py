@@ -76,8 +76,8 @@ def _best_chains(
     if settings.tilt:
         limits = trajectory.new_tensor([settings.tilt if _may_tilt(each) else 0 for each in scenes])
         tilted = tilted_to_fit(ends, network.space, limits.repeat_interleave(settings.chains))
-        ends = planner.chains = replace(ends, projections=tilted)
-    energies = planner.energies(ends.places)
+        ends = replace(ends, projections=tilted)
+    energies = planner.energies(ends)
     if settings.stacking_penalty:
         energies = energies + settings.stacking_penalty * unasked_stacks(network, ends, descriptions)
     if settings.retries:

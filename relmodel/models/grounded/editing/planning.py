@@ -183,7 +183,7 @@ class EditPlanner:
     def _costs(self, settled: Settled) -> np.ndarray:
         gravity, moved, layouts = self._gravity, settled.moved, self._layouts(settled.places)
         excused = unseen_shares(self._stage.wanted, self._space) * self._tensor(~gravity.is_new[:, None])
-        energies = self._planner(len(moved)).energies(layouts.places, excused)[0].cpu().numpy()
+        energies = self._planner(len(moved)).energies(layouts, excused)[0].cpu().numpy()
         overlaps, outside = self._overlaps(layouts)
         overlaps = self._new_overlaps(overlaps, moved, settled.columns)
         distances = np.linalg.norm(settled.places - gravity.start, axis=-1) / self._unit * ~gravity.is_new
