@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import torch
+from threadpoolctl import threadpool_limits
 from torch.utils.data import DataLoader
 
 from datagen.core.errors import RelcError
@@ -45,9 +46,15 @@ def map_in_workers(function: Callable[[Any], T], items: Sequence[Any], workers: 
         collate_fn=attempt,
         num_workers=min(workers, len(items)),
         multiprocessing_context="fork",
+        worker_init_fn=_use_one_blas_thread,
         prefetch_factor=_ITEMS_AHEAD,
         generator=torch.Generator(),  # It would draw a seed from the caller's global state.
     )
     for item, results in zip(items, loader, strict=True):
         # The loader would put a traceback into an error's message, so the error is raised again here.
         yield results[0] if results else function(item)
+
+
+def _use_one_blas_thread(_worker: int) -> None:
+    """The loader limits torch alone. The threads of numpy and scipy would spin on the other workers' cores."""
+    threadpool_limits(1, "blas")

@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import relmodel
 from datagen.core.errors import RelcError
@@ -34,6 +35,16 @@ def test_results_come_in_order_from_other_processes():
     numbers, processes = zip(*map_in_workers(lambda item: (item**2, os.getpid()), range(9), 2), strict=True)
     assert numbers == tuple(item**2 for item in range(9))
     assert len(set(processes) - {os.getpid()}) == 2
+
+
+def test_a_worker_has_one_blas_thread_and_the_caller_keeps_its_own():
+    def blas_threads(_item=None):
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    with threadpool_limits(2, "blas"):
+        before = blas_threads()
+        assert list(map_in_workers(blas_threads, range(2), 2)) == [{1}, {1}]
+        assert blas_threads() == before
 
 
 def test_a_refusal_in_a_worker_keeps_its_message():

@@ -24,7 +24,7 @@ class Grid(NamedTuple):
 
     @property
     def step(self) -> np.ndarray:
-        return np.ptp(self.box, axis=0) / self.size
+        return (self.box[1] - self.box[0]) / self.size
 
     def centers(self) -> tuple[np.ndarray, np.ndarray]:
         """x as (1, width) and y as (height, 1)."""
