@@ -77,10 +77,10 @@ class RunConfig:
         """Where the (first) data set of the run in `folder` is now, from any working folder.
 
         Of the places where it may be, one that holds the scenes it trained on comes first, then any data set, and
-        last the path as it was given.
+        last the path as it was given. Where shipped weights are installed says nothing about where the data is.
         """
-        given = Path(self.data.path)
-        places = [given, Path(self.data.absolute_path or given), *(each / given for each in folder.resolve().parents)]
+        given, home = Path(self.data.path), Path() if folder.is_relative_to(SHIPPED) else folder
+        places = [given, Path(self.data.absolute_path or given), *(each / given for each in home.resolve().parents)]
         found = [place for place in places if (place / MANIFEST_NAME).is_file()]
         return next(filter(self._trained_on, found), found[0] if found else given)
 

@@ -10,7 +10,7 @@ import relmodel
 from datagen.core.errors import RelcError
 from datagen.core.pictures import read_picture
 from relmodel.core.model import TrainedModel
-from relmodel.core.run_folder import RunConfig, steps_trained
+from relmodel.core.run_folder import RunConfig, locate, steps_trained
 from relmodel.core.tensor_files import read_tensors
 from relmodel.models.ebm.model import EnergyModel
 from relmodel.training import presets
@@ -99,3 +99,12 @@ def test_a_run_finds_its_data_from_another_folder_and_after_a_move(monkeypatch, 
     assert config.find_data(Path("../project/run")) == tmp_path / "project/data"
     (tmp_path / "project").rename(tmp_path / "moved")
     assert config.find_data(Path("../moved/run")) == tmp_path / "moved/data"
+
+
+def test_shipped_weights_look_for_data_from_the_working_folder_alone(monkeypatch, tmp_path):
+    config, shipped = RunConfig.read(locate("pretrained:clevr")), tmp_path / "checkout/pretrained"
+    monkeypatch.setattr("relmodel.core.run_folder.SHIPPED", shipped)
+    squares(Path("checkout/data/clevr"), {"train": 8})
+    assert config.find_data(shipped / "clevr") == Path("data/clevr")
+    monkeypatch.chdir("checkout/data")
+    assert config.find_data(shipped / "clevr") == tmp_path / "checkout/data/clevr"
