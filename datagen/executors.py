@@ -51,6 +51,7 @@ def cluster_executor(job: Job, address: str) -> Iterator[tuple[Executor, Capacit
 
     digests = set(job.recipe.assets.digests.values())
     with ExitStack() as after_closing, client:
+        _quieten("distributed.batched", logging.WARNING, after_closing)  # A lost connection is a traceback at INFO.
         try:
             workers = len(client.nthreads())
             state = f"{workers} workers" if workers else "awaiting workers"
@@ -66,9 +67,7 @@ def cluster_executor(job: Job, address: str) -> Iterator[tuple[Executor, Capacit
         except Exception as error:
             # Dask raises many kinds of error when it loses its scheduler, so ask the connection itself.
             if isinstance(error, CommClosedError) or client.status != "running":
-                dask_log = logging.getLogger("distributed.client")  # It would log a traceback as the client closes.
-                after_closing.callback(dask_log.setLevel, dask_log.level)
-                dask_log.setLevel(logging.CRITICAL)
+                _quieten("distributed.client", logging.CRITICAL, after_closing)  # It logs a traceback as it closes.
                 raise RenderFailure(f"The Dask scheduler at {address} is gone. Start it again.") from error
             raise
         finally:
@@ -78,6 +77,12 @@ def cluster_executor(job: Job, address: str) -> Iterator[tuple[Executor, Capacit
                     for name in client.list_datasets() if digests else ():
                         if str(name).startswith(job.token):
                             client.unpublish_dataset(name)
+
+
+def _quieten(name: str, level: int, until: ExitStack) -> None:
+    logger = logging.getLogger(name)
+    until.callback(logger.setLevel, logger.level)
+    logger.setLevel(level)
 
 
 def fetch_assets(recipe: Recipe, token: str) -> Recipe:
