@@ -1,5 +1,6 @@
 """Tasks in which a model makes pictures, and the judges' controls."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -25,6 +26,11 @@ from relmodel.training.places import has_positions, picture_positions, view_posi
 _CASES_PER_BATCH = 256
 _EXAMPLES = 6  # Of passes, and of failures.
 _SPREAD_SAMPLES, _SPREAD_STRIDE = 4, 10  # `layout_spread` takes four samples of every tenth description.
+_OTHER_SIZE = (
+    "%s draws %d x %d px, and the real scenes have %d x %d. The task 'quality' then measures the difference in "
+    "sharpness too. Use data of the same size."
+)
+_log = logging.getLogger("relc")
 
 
 def generation(context: TaskContext) -> TaskResult:
@@ -88,6 +94,8 @@ def quality(context: TaskContext) -> TaskResult:
     if len(matched) < 2:
         return TaskResult({"fd_dinov2": not_measured("too few real scenes have that many objects.")})
     cases, *real = zip(*matched, strict=True)
+    if (drawn := context.model.generate(cases[0]).shape[1::-1]) != (own := cases[0].picture().shape[1::-1]):
+        _log.warning(_OTHER_SIZE, context.model.name, *drawn, *own)
     generated = features(map(context.model.generate, cases), context.device)
     reference, second = (features(map(read_picture, images), context.device) for images in real)
     metrics = {}

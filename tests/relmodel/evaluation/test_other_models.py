@@ -1,6 +1,7 @@
 """Models and pictures that come from elsewhere, and the report."""
 
 import json
+import logging
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -76,7 +77,8 @@ def test_editing_tells_doing_nothing_from_moving_everything(judged):
     assert min(shares["left"], shares["right"]) >= 0.8 and shares["front"] == shares["behind"] == 0
 
 
-def test_quality_sets_noise_far_from_real_scenes(judged):
+def test_quality_sets_noise_far_from_real_scenes(judged, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("relc"), "propagate", True)
     try:
         feature_network(torch.device("cpu"))
     except RelcError as error:
@@ -89,6 +91,7 @@ def test_quality_sets_noise_far_from_real_scenes(judged):
     rows = by_metric(relmodel.evaluate(Noise(), judged, "quality", relations=1, device="cpu"), "quality")
     assert rows["fd_dinov2"]["value"] > 2 * rows["fd_dinov2_real"]["value"] > 0
     assert rows["kid"]["value"] > 5 * abs(rows["kid_real"]["value"])
+    assert "draws 64 x 64 px, and the real scenes have 80 x 80" in caplog.text
     assert {row["n"] for row in rows.values()} == {sum(len(scene.objects) == 2 for scene in judged["test"]) // 2}
 
 
