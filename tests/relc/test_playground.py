@@ -203,6 +203,7 @@ def test_words_and_examples_follow_the_model(page):
 
     choose(page, "Model", "pretrained:blocks")
     page.wait_for_function("document.querySelector('#description textarea').value.includes('cube')")
+    page.locator("#examples button:visible").last.get_by_text("cube").wait_for()  # The examples may follow later.
     (example := page.locator("#examples button:visible").last).click()
     page.locator("#generated figure").wait_for()
     assert page.get_by_label("Description", exact=True).input_value() == example.inner_text()

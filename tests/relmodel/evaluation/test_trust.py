@@ -16,10 +16,10 @@ import relmodel
 from relmodel.core.run_folder import locate
 from relmodel.evaluation import table
 from relmodel.evaluation.cache import ResultCache
-from relmodel.evaluation.evaluated_model import EvaluatedModel
 from relmodel.evaluation.ground_truth import GroundTruth
 from relmodel.evaluation.metrics.intervals import mean, mean_share, rate, ratio
 from relmodel.evaluation.tasks import TASKS
+from relmodel.models.grounded.model import GroundedModel
 from support.commands import refusal, relc, relc_json
 from support.squares import squares
 
@@ -27,12 +27,13 @@ from support.squares import squares
 @pytest.fixture
 def requests(monkeypatch):
     """The pictures that were really computed, and not found in the cache."""
-    computed, cached = [], EvaluatedModel._cached_picture
+    computed, sample_each = [], GroundedModel.sample_each
 
-    def counting(self, case, request, compute):
-        return cached(self, case, request, lambda: computed.append(request) or compute())
+    def counting(self, descriptions, *arguments):
+        computed.extend(descriptions)
+        return sample_each(self, descriptions, *arguments)
 
-    monkeypatch.setattr(EvaluatedModel, "_cached_picture", counting)
+    monkeypatch.setattr(GroundedModel, "sample_each", counting)
     return computed
 
 
