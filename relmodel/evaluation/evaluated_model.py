@@ -4,7 +4,7 @@ import itertools
 import json
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -95,15 +95,15 @@ class EvaluatedModel:
     def edit(self, case: Case, description: Description) -> np.ndarray:
         return read_picture(self._cached_edit(case, description, partial(self._edited, case, description)))
 
-    def edit_each(self, requests: Sequence[tuple[Case, Description]]) -> Iterator[np.ndarray]:
-        """What `edit` gives for each case and description, on all cores if the model allows that."""
+    def prefetch_edits(self, requests: Sequence[tuple[Case, Description]], request_done: Callable[[], None]) -> None:
+        """Caches what `edit` would give for each case and description, on all cores if the model allows that."""
         is_missing = [self.cache.misses(partial(self.edit, *each)) for each in requests]
         missing = list(itertools.compress(requests, is_missing))
         edited = map_in_workers(lambda each: self._edited(*each), missing, self._workers)
         for (case, description), is_new in zip(requests, is_missing, strict=True):
             if is_new:
                 self._cached_edit(case, description, partial(bytes, next(edited)))
-            yield self.edit(case, description)
+            request_done()
 
     def energies(self, case: Case, descriptions: Sequence[Description]) -> list[float]:
         """Of the case's picture under each description."""

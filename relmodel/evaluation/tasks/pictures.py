@@ -53,10 +53,9 @@ def generation(context: TaskContext) -> TaskResult:
 def editing(context: TaskContext) -> TaskResult:
     """Whether a real picture, edited to flip the case's relations, satisfies the flipped description."""
     model = context.model
-    edited = model.edit_each([(case, case.flipped()) for case in context.cases])
     # Judging waits until all edits are in the cache, since its threads would compete with the workers.
-    cases = [case for case, _ in zip(context.each_case(), edited, strict=True)]
-    verdicts = context.judges.judge((query_edit(model, case), case.flipped()) for case in cases)
+    model.prefetch_edits([(case, case.flipped()) for case in context.cases], context.case_done)
+    verdicts = context.judges.judge((query_edit(model, case), case.flipped()) for case in context.cases)
     metrics = _pass_rates(context, "accuracy", verdicts)
     if context.judges.detector:
         metrics["accuracy"]["by_predicate"] = by_predicate(verdicts)

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -66,7 +67,12 @@ def test_prefetched_pictures_are_those_of_single_calls(model, judged):
 def test_edits_in_workers_are_those_of_single_calls(model, judged):
     requests = [(case, case.flipped()) for case in TASKS["editing"].cases(judged, "test", 1, 4)]
     model.edit(*requests[1])
-    for (case, description), edited in zip(requests, model.edit_each(requests), strict=True):
+    done = []
+    model.prefetch_edits(requests, lambda: done.append(True))
+    assert len(done) == len(requests)
+    for case, description in requests:
+        assert not model.cache.misses(partial(model.edit, case, description))
+        edited = model.edit(case, description)
         assert difference(edited, case.picture()) > 0.1
         assert difference(edited, model.model.edit(case.picture(), str(description), seed=case.number)) < 0.1
 
