@@ -1,11 +1,13 @@
+import asyncio
 import base64
 import json
 import os
 import re
 import shutil
 import signal
+import time
 import uuid
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,12 +18,13 @@ import pytest
 import relmodel
 from datagen.core.pictures import encode, read_picture, resize, write_picture
 from datagen.layouts.files import read_layouts
-from support.commands import finish, refusal, start
+from support.commands import finish, refusal, start, wait_until
 from support.squares import squares
 
 httpx = pytest.importorskip("httpx")
-pytest.importorskip("gradio")
+gradio = pytest.importorskip("gradio")
 CLEVR = "pretrained:clevr"
+QUEUED, DIRECT = "/gradio_api/queue/join", "/gradio_api/run/predict"
 TEXT = "a large red cube left of a small blue sphere"
 
 
@@ -68,11 +71,15 @@ def browser():
 
 @pytest.fixture(scope="module", params=[1200, 390], ids=["desktop", "phone"])
 def opened(browser, server, request):
-    """One visit for each width, since loading the page is costly. It may ask nothing of another host."""
+    """One visit for each width, since loading the page is costly. It may ask nothing of another host.
+
+    Nor may it use Gradio's queue, which now and then loses a result.
+    """
     page, faults = browser.new_page(viewport={"width": request.param, "height": 850}, reduced_motion="reduce"), []
     page.set_default_timeout(180_000)
     page.route(lambda url: not url.startswith(server[0]), lambda way: (faults.append(way.request.url), way.abort()))
     page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
+    page.on("request", lambda request: "/queue/" in request.url and faults.append(request.url))
     page.goto(server[0])
     yield page
     page.close()
@@ -134,11 +141,11 @@ def saved(page, link):
     return path
 
 
-def called(client, name, *values):
+def called(client, name, *values, route=QUEUED):
     number = next(each["id"] for each in client.get("/config").json()["dependencies"] if each["api_name"] == name)
     session = {"session_hash": uuid.uuid4().hex}
-    joined = client.post("/gradio_api/queue/join", json={"data": values, "fn_index": number, **session})
-    return client.get("/gradio_api/queue/data", params=session) if joined.is_success else joined
+    reply = client.post(route, json={"data": values, "fn_index": number, **session})
+    return client.get("/gradio_api/queue/data", params=session) if reply.is_success and route == QUEUED else reply
 
 
 def test_generating_and_saving_pictures_and_layouts(page, model):
@@ -203,11 +210,26 @@ def test_words_and_examples_follow_the_model(page):
 
     choose(page, "Model", "pretrained:blocks")
     page.wait_for_function("document.querySelector('#description textarea').value.includes('cube')")
-    page.locator("#examples button:visible").last.get_by_text("cube").wait_for()  # The examples may follow later.
     (example := page.locator("#examples button:visible").last).click()
     page.locator("#generated figure").wait_for()
     assert page.get_by_label("Description", exact=True).input_value() == example.inner_text()
     look(page, "blocks")
+
+
+def test_what_is_typed_while_a_model_loads_stays(page):
+    open_tab(page, "Generate")
+    (description := page.get_by_label("Description", exact=True)).fill("a cylinder")
+    held = []
+    page.route(f"**{DIRECT}*", lambda way: held.append(way), times=1)
+    choose(page, "Model", "pretrained:igibson")
+    wait_until(lambda: page.wait_for_timeout(10) or held)  # Playwright runs handlers only within its own calls.
+    assert "a cylinder" in held[0].request.post_data
+    description.fill("a stool behind a sofa")
+    held[0].continue_()
+    page.locator("#words").get_by_text("sofa").first.wait_for()
+    press(page, "Generate")
+    page.get_by_text("Read as: a stool behind a sofa").wait_for()
+    assert description.input_value() == "a stool behind a sofa"
 
 
 def test_editing_ranking_parsing_and_asking(page, model):
@@ -299,12 +321,38 @@ def test_the_endpoints_keep_their_names_and_arguments(client, model):
 
 def test_ten_requests_at_once_each_get_their_own_answer(client, model):
     texts = [f"a {color} {shape}" for color in ("red", "blue", "green", "cyan", "gray") for shape in ("cube", "sphere")]
+
+    def ask(seed):
+        return called(client, "generate", CLEVR, texts[seed], 1, seed, route=(QUEUED, DIRECT)[seed % 2])
+
     with ThreadPoolExecutor(10) as threads:
-        replies = list(threads.map(lambda seed: called(client, "generate", CLEVR, texts[seed], 1, seed), range(10)))
+        replies = list(threads.map(ask, range(10)))
     for seed, reply in enumerate(replies):
         (content,) = re.findall(r"base64,([\w+/=]+)", reply.text)
         difference = read_picture(base64.b64decode(content)).astype(int) - model.generate(texts[seed], seed=seed)[0]
         assert np.abs(difference).mean() < 0.1
+
+
+def test_requests_take_turns_in_order():
+    from relc.playground.tabs.events import SerialBlocks, connect
+
+    log = []
+
+    def work(number):
+        log.append(number)
+        time.sleep(0.05)
+        log.append(number)
+
+    with SerialBlocks(analytics_enabled=False) as blocks:
+        field = gradio.Number()
+        connect([field.change], work, [field], [field])
+
+    async def ask_at_once():
+        await asyncio.gather(*(blocks.process_api(0, [number]) for number in range(3)))
+
+    with ThreadPoolExecutor(1) as thread:  # Playwright's loop may be running in this one.
+        thread.submit(asyncio.run, ask_at_once()).result()
+    assert log == [0, 0, 1, 1, 2, 2]
 
 
 def test_it_listens_on_loopback_and_serves_no_file(server, client):
@@ -318,10 +366,20 @@ def test_it_listens_on_loopback_and_serves_no_file(server, client):
         f"/gradio_api/file={address}",
     ):
         assert client.get(route).status_code == 404
-    for path in (f"{folder}/private.txt", f"{address}/config"):
-        assert called(client, "graph", {"path": path, "meta": {"_type": "gradio.FileData"}}).status_code == 400
+    for route in (QUEUED, DIRECT):
+        for path in (f"{folder}/private.txt", f"{address}/config"):
+            file = {"path": path, "meta": {"_type": "gradio.FileData"}}
+            assert called(client, "graph", file, route=route).status_code == 400
+        assert called(client, "generate", CLEVR, "a " * 10**6, 1, 0, route=route).status_code == 413
     assert client.post("/gradio_api/upload", files={"files": ("a.png", bytes(27_000_000))}).status_code == 413
-    assert called(client, "generate", CLEVR, "a " * 10**6, 1, 0).status_code == 413
+
+
+def test_ctrl_c_among_waiting_requests_prints_no_traceback():
+    with ThreadPoolExecutor(12) as threads, serving() as (address, _):
+        client = httpx.Client(base_url=address, timeout=300, trust_env=False)
+        replies = [threads.submit(called, client, "generate", CLEVR, TEXT, 16, 0, route=DIRECT) for _ in range(12)]
+        assert next(as_completed(replies)).result().is_success
+    client.close()
 
 
 def test_a_port_that_is_taken(server):

@@ -1,6 +1,7 @@
 """Serves the page, and of Gradio's many routes only those that it needs."""
 
 import json
+import logging
 import os
 import re
 import socket
@@ -21,10 +22,10 @@ from relc.playground.tabs.picture import MOST_MEGABYTES
 from relc_assets import ASSETS
 
 # Among those left out are the routes that serve files and that fetch from other hosts.
-_JOIN = "/gradio_api/queue/join"
+_CALLS = ("/gradio_api/queue/join", "/gradio_api/run/predict")
 _ROUTES = re.compile(
     r"/|/config|/theme\.css|/manifest\.json|/favicon\.ico|/(assets|static|svelte)/.+"
-    r"|/gradio_api/(info|app_id|upload|upload_progress|queue/join|queue/data|heartbeat/[\w-]+)"
+    r"|/gradio_api/(info|app_id|upload|upload_progress|run/predict|queue/join|queue/data|heartbeat/[\w-]+)"
 )
 _MOST_REQUEST_BYTES = 1_000_000
 _POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
@@ -42,7 +43,10 @@ def serve(models: Models, data: Dataset | None, host: str, port: int, announce: 
         if host in _LOCAL_NAMES:  # Or another site could point a name of its own at this machine.
             app.add_middleware(TrustedHostMiddleware, allowed_hosts=_LOCAL_NAMES)
         announce(f"http://{host}:{listener.getsockname()[1]}")
-        uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=1)).run([listener])
+        server = uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=1))
+        # Requests that Ctrl-C cuts short are no errors.
+        logging.getLogger("uvicorn.error").addFilter(lambda _: not server.should_exit)
+        server.run([listener])
 
 
 def _app(blocks: gradio.Blocks) -> FastAPI:
@@ -66,7 +70,7 @@ def _app(blocks: gradio.Blocks) -> FastAPI:
 async def _gate(request: Request, onward: Callable[[Request], Awaitable[Response]]) -> Response:
     if not _ROUTES.fullmatch(request.scope["path"]):
         return Response("There is no such page.", 404)
-    if request.scope["path"] == _JOIN:
+    if request.scope["path"] in _CALLS:
         if int(request.headers.get("content-length", _MOST_REQUEST_BYTES + 1)) > _MOST_REQUEST_BYTES:
             return Response("The request is too long.", 413)
         try:

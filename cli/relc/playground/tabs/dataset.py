@@ -29,8 +29,11 @@ def dataset_tab(tab: gradio.Tab, data: Dataset | None) -> None:
         buttons = (gradio.update(interactive=page != end) for end in (1, last))
         return [attempt(browse, data, name, page).html(), gradio.skip() if page == wanted else page, *buttons]
 
+    def show_first(name: str) -> list[Any]:
+        return show(name, 0)
+
     outputs = [scenes, number, previous, following]
     connect([tab.select, number.change], show, [split, number], outputs)
-    connect([split.change], lambda name: show(name, 0), [split], outputs)
-    previous.click(lambda page: max(1, (page or 1) - 1), number, number)
-    following.click(lambda page: (page or 1) + 1, number, number)
+    connect([split.change], show_first, [split], outputs)
+    previous.click(lambda page: max(1, (page or 1) - 1), number, number, queue=False)
+    following.click(lambda page: (page or 1) + 1, number, number, queue=False)

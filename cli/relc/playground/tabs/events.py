@@ -1,5 +1,6 @@
 """What all tabs share: the queue, the panels that show results, and the controls above the tabs."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -8,6 +9,24 @@ import gradio
 from relc.playground.guide import Guide
 from relc.playground.models import Models
 from relc_assets import ASSETS
+
+
+class SerialBlocks(gradio.Blocks):
+    """Answers one request at a time, in the order of their arrival, whether the page or a script sent them.
+
+    The models are shared, each takes every core, and no result may land under a later picture.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._turn = asyncio.Lock()
+
+    async def process_api(self, *arguments: Any, **options: Any) -> dict[str, Any]:
+        try:
+            async with self._turn:
+                return await super().process_api(*arguments, **options)
+        except asyncio.CancelledError:  # By Ctrl-C. Gradio would print a traceback.
+            raise gradio.Error("The server was stopped.", print_exception=False) from None
 
 
 class Header(NamedTuple):
@@ -28,8 +47,8 @@ def connect(
 ) -> Any:
     """With a `name`, scripts can call it too. Progress shows on the first output.
 
-    All handlers wait in one queue: the models are shared, each takes every core, and results arrive in the order in
-    which they were asked for, so that none lands under a later picture.
+    Only scripts use Gradio's queue. Its browser client never fetches the result of a request that is sent just as
+    the stream of earlier results closes.
     """
     return gradio.on(
         triggers,
@@ -38,7 +57,7 @@ def connect(
         outputs,
         api_name=name,
         api_visibility="public" if name else "private",
-        concurrency_id="models",
+        queue=name is not None,
         trigger_mode="always_last",
         show_progress_on=outputs[0],
     )

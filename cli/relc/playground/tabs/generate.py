@@ -6,15 +6,19 @@ from typing import Any
 import gradio
 
 from relc.playground.actions import generate as actions
-from relc.playground.guide import guide_to, is_drawable
+from relc.playground.guide import Guide, is_drawable
 from relc.playground.results import Request, Result, attempt
 from relc.playground.tabs.events import Header, connect, panel
 
 USUAL_COUNT = 4
+_REPLACE_UNLESS_EDITED = "(replacement, text) => replacement?.old === text ? replacement.new : text"
 
 
 class GenerateTab:
-    """`pictures` raises the event "edit" when the user wants one of them in the other tab. `shown` is its `Result`."""
+    """`pictures` raises the event "edit" when the user wants one of them in the other tab. `shown` is its `Result`.
+
+    `followers` are the components that `follow_model` fills.
+    """
 
     def __init__(self, header: Header) -> None:
         self._models, guide = header.models, header.first_guide
@@ -27,6 +31,8 @@ class GenerateTab:
             count = gradio.Number(USUAL_COUNT, label="Pictures", precision=0, min_width=90)
         button = gradio.Button("Generate", variant="primary")
         self.pictures, self.shown = panel("generated"), gradio.State(Result())
+        self.text, self._examples, self._replacement = text, examples, gradio.JSON(visible=False)
+        self.followers = [self.pictures, self.shown, examples, self._replacement]
 
         inputs, outputs = [self.shown, header.run, text, count, header.seed], [self.pictures, self.shown]
         connect([button.click, text.submit], self._generate, inputs, outputs)
@@ -34,7 +40,21 @@ class GenerateTab:
         connect([self.pictures.select], self._pin, [self.shown], outputs)
         connect([self.pictures.clear], self._unpin, [self.shown], outputs)
         connect([self.pictures.submit], self._render, [self.shown], outputs)
-        connect([header.run.change], self._follow_model, [header.run, text], [*outputs, examples, text])
+
+    def follow_model(self, run: str, guide: Guide, text: str) -> dict[Any, Any]:
+        """A description that the new model cannot draw gives way to one that it can."""
+        keeps_text = not guide.descriptions or is_drawable(self._models.chosen(run), text)
+        result = Result(remark="" if self._models.can(run, "generate") else self._models.lack(run, "generate"))
+        return {
+            self.pictures: result.html(),
+            self.shown: result,
+            self._examples: guide.examples_html(),
+            self._replacement: None if keeps_text else {"old": text, "new": guide.descriptions[0]},
+        }
+
+    def replace_text_after(self, following: Any) -> None:
+        """The browser decides, since only it knows whether the user typed while the model loaded."""
+        following.success(None, [self._replacement, self.text], self.text, js=_REPLACE_UNLESS_EDITED)
 
     def _generate(self, shown: Result, run: str, text: str, count: int | None, seed: int | None) -> tuple[str, Result]:
         """Pins last as long as the model and the description stay."""
@@ -60,11 +80,3 @@ class GenerateTab:
     def _revise(self, action: Callable[..., Result], shown: Result, *arguments: Any) -> tuple[str, Result]:
         result = attempt(action, self._models, shown, *arguments, kept=shown)
         return result.html(), result
-
-    def _follow_model(self, run: str, text: str) -> tuple[str, Result, str, str]:
-        """A description that the new model cannot draw gives way to one that it can."""
-        guide = guide_to(self._models, run)
-        if guide.descriptions and not is_drawable(self._models.chosen(run), text):
-            text = guide.descriptions[0]
-        result = Result(remark="" if self._models.can(run, "generate") else self._models.lack(run, "generate"))
-        return result.html(), result, guide.examples_html(), text

@@ -9,7 +9,7 @@ import gradio
 from relc.playground.actions import picture as actions
 from relc.playground.actions.picture import Upload
 from relc.playground.actions.rank import rank
-from relc.playground.guide import Guide, guide_to
+from relc.playground.guide import Guide
 from relc.playground.results import Result, attempt
 from relc.playground.tabs.events import Header, connect, panel
 
@@ -17,7 +17,7 @@ MOST_MEGABYTES = 25
 
 
 class PictureTab:
-    """`outputs` are the components that `show` fills."""
+    """`outputs` are the components that `show` fills, and `followers` those that `follow_model` does."""
 
     def __init__(self, header: Header) -> None:
         self._models, self._guide, self._fields = header.models, header.first_guide, dict[str, gradio.Textbox]()
@@ -41,7 +41,8 @@ class PictureTab:
                     question = self._field("question", "Question")
                     ask = gradio.Button("Ask", variant="primary")
         answer, upload = panel("answer"), gradio.State()
-        self.outputs = [preview, answer, upload]
+        self._answer, self.outputs = answer, [preview, answer, upload]
+        self.followers = [answer, *self._fields.values()]
 
         def offer(triggers: list[Any], action: Callable[..., Result], *fields: Any) -> None:
             def respond(*values: Any) -> str:
@@ -54,12 +55,15 @@ class PictureTab:
         offer([graph.click], actions.graph)
         offer([ask.click, question.submit], actions.ask, question)
         connect([chooser.upload], self._take_upload, [chooser], [*self.outputs, chooser])
-        connect([header.run.change], self._follow_model, [header.run], [answer, *self._fields.values()])
 
     def show(self, upload: Upload) -> tuple[str, str, Upload | None]:
         """A new picture takes the place of the last one and of its results."""
         result = attempt(actions.preview, upload)
         return result.html(), "", None if result.fault else upload
+
+    def follow_model(self, guide: Guide) -> dict[Any, Any]:
+        hints = {field: gradio.update(placeholder=_hint(guide, name)) for name, field in self._fields.items()}
+        return {self._answer: "", **hints}
 
     def _field(self, name: str, label: str, lines: int = 1) -> gradio.Textbox:
         self._fields[name] = gradio.Textbox(label=label, lines=lines, placeholder=_hint(self._guide, name))
@@ -68,10 +72,6 @@ class PictureTab:
     def _take_upload(self, path: str) -> tuple[str, str, Upload | None, None]:
         """The chooser is emptied, so that it is ready for another picture, and shows no link that is not served."""
         return *self.show(Upload(Path(path).read_bytes(), Path(path).name)), None
-
-    def _follow_model(self, run: str) -> list[Any]:
-        guide = guide_to(self._models, run)
-        return ["", *(gradio.update(placeholder=_hint(guide, name)) for name in self._fields)]
 
 
 def _hint(guide: Guide, field: str) -> str:
