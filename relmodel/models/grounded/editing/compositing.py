@@ -45,9 +45,10 @@ def composite(picture: Patch, floor: Floor, filled: Patch, light: Patch, layers:
             size = (tile.shape[1], tile.shape[0])
             grid = Grid((np.array([left, top]) + np.outer([0, 1], size)) * picture.grid.step, size)
             noise = grain * rng.standard_normal((*tile.shape[:2], 1), np.float32)
-            fill = np.exp(floor.bare.on(grid)) + noise
-            colors = lerp(tile / np.float32(255) + BLACK_LEVEL, fill, filled.on(grid).clip(0, 1))
-            colors = colors * np.exp(light.on(grid)) - BLACK_LEVEL
+            shares = filled.on(grid).clip(0, 1)
+            colors = lerp(tile / np.float32(255) + BLACK_LEVEL, np.exp(floor.bare.on(grid)), shares)
+            # The grain comes last, since dividing out a shadow would amplify it.
+            colors = colors * np.exp(light.on(grid)) - BLACK_LEVEL + shares * noise
             for cutout, _ in sorted(layers, key=lambda layer: -layer.depth):
                 _paste(cutout, colors, grid)
             tile[...] = (255 * colors).round().clip(0, 255)

@@ -21,6 +21,7 @@ _VIEW_ROUNDS = 4
 _SOLID = 0.94  # The least share of its outline that a solid object fills.
 _ROUND = 0.025  # An outline that changes less than this in an eighth of a turn is the same at every turn.
 _TURNS = (-18, 18)  # In degrees from the perceived one. 0 and 45 are tried too.
+_DEEPEST_SHADOW = 1.5  # In logarithms. Behind an object, where no picture shows it, the painter's may have any depth.
 _EDGE_WIDTH = 1.5  # In pixels.
 _CLEAR, _OPAQUE = 12.0, 1.5  # Logits. A sprite that was learned without masks has a faint bit of its shadow in it.
 
@@ -105,7 +106,8 @@ class SpritePainter:
             *_, painted = painter.trajectory(sketch, rng)
             residual = _channels_last((painted - sketch.image) * sketch.log_shown.exp()[:, None])
         centers, half_sizes, _ = (each[0, present] for each in self.frames(layout))
-        maps = map(_channels_last, (sketch.sprites, sketch.covers[:, None], -sketch.shadows[:, None]))
+        shadows = -sketch.shadows.clamp(max=_DEEPEST_SHADOW)
+        maps = map(_channels_last, (sketch.sprites, sketch.covers[:, None], shadows[:, None]))
         sprites = []
         for index, (center, half_size, *values) in enumerate(zip(centers, half_sizes, *maps, strict=True)):
             colors, cover = (Patch(each, center + np.outer([-1, 1], half_size)) for each in values[:2])

@@ -54,6 +54,13 @@ def test_removing_leaves_floor_and_the_other_pixels(model, picture, see):
     assert (round_the(BALL, edited) == round_the(BALL, picture)).all() and (edited[:, 95:] == picture[:, 95:]).all()
 
 
+@pytest.mark.parametrize("name", PLACES)
+def test_the_floor_behind_a_removed_object_is_no_grainier_than_the_rest(model, picture, name):
+    grainy = (picture + np.random.default_rng(0).normal(0, 1, (*picture.shape[:2], 1))).round().clip(0, 255)
+    floor = round_the(name, model.edit(grainy.astype(np.uint8), remove=f"the {name}"))
+    assert np.abs(np.diff(floor, axis=1)).max() < 10
+
+
 def test_removing_everything(model, picture, see):
     assert see(model.edit(picture, remove="all objects"))[0] == []
 
