@@ -73,7 +73,8 @@ def is_in_phrase(cursor: Cursor, start: Cursor) -> bool:
         return False
     has_noun = any(not is_adjective(each) for each in cursor.tokens[start.at : cursor.at])
     if not has_noun:
-        return bool(cursor.peek(Role.VERB, Role.OPENER, Role.GROUP)) and token.words[0] not in ("is", "are")
+        roles = (Role.VERB, Role.OPENER, Role.GROUP, Role.COMPARATIVE)
+        return bool(cursor.peek(*roles)) and token.words[0] not in ("is", "are")
     last = cursor.tokens[cursor.at - 1].words[-1]
     return token.words[0] in ("stand", "rest", "set") and singular(last) == last and not _follows_and(start)
 

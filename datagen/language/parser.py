@@ -6,6 +6,7 @@ from datagen.language.description import Description, DescriptionText
 from datagen.language.grammar.assembly import assemble
 from datagen.language.grammar.formulas import MAX_STATEMENTS
 from datagen.language.grammar.lexicon import lexicon_of, split_words
+from datagen.language.grammar.paraphrases import paraphrased
 from datagen.language.grammar.plain_sentences import separate_statements
 from datagen.language.grammar.sentences import SentenceParser
 from datagen.language.grammar.tokens import Cursor, require_known_words, tokenize
@@ -23,7 +24,7 @@ def parse(text: str, vocabulary: Vocabulary) -> Description:
         return text.meaning
     require_text(text)
     lexicon = lexicon_of(vocabulary)
-    tokens = tokenize(split_words(text), lexicon)
+    tokens = paraphrased(tokenize(split_words(text), lexicon))
     require_known_words(tokens, lexicon)
     tokens, is_plain = separate_statements(tokens)
     parser = SentenceParser(Cursor(tokens), vocabulary)

@@ -29,10 +29,10 @@ LOOSE_SYNONYMS = {
     "sphere": terms("orb, globe, spherical, round"),
     "cube": terms("box, cubic, cubical"),
     "cylinder": terms("tube, cylindrical"),
-    "large": terms("huge, giant, enormous, massive, gigantic"),
-    "small": terms("mini, miniature"),
-    "metal": terms("steel, chrome, glossy, reflective, polished"),
-    "rubber": terms("matt, dull, rubbery"),
+    "large": terms("huge, giant, great big, enormous, massive, gigantic"),
+    "small": terms("mini, miniature, teeny, teensy, teeny tiny, itty bitty, petite"),
+    "metal": terms("steel, chrome, glossy, reflective, polished, gleaming, shining, lustrous"),
+    "rubber": terms("matt, dull, rubbery, non shiny, non reflective, non metallic, nonmetallic"),
     "purple": terms("violet"),
     "cyan": terms("turquoise, teal, aqua"),
     "sofa": terms("settee"),
@@ -47,9 +47,12 @@ class Wording(NamedTuple):
     """More ways to use a predicate, besides the phrasings in its record."""
 
     relations: tuple[str, ...] = ()  # "a cube ... a sphere"
+    variants: tuple[str, ...] = ()  # Likewise, but `relc words` does not list them. Some are not good English.
     verbs: tuple[str, ...] = ()  # Likewise, in the plural: "two sofas face a table".
     sides: tuple[str, ...] = ()  # With no object: "a cube on the left".
     side_nouns: tuple[str, ...] = ()  # "to its ...", "on the cube's ..."
+    side_adjectives: tuple[str, ...] = ()  # "the ... one"
+    comparatives: tuple[str, ...] = ()  # "a cube behind a ... sphere"
     mutual: tuple[str, ...] = ()  # "two cubes side by side"
     groups: tuple[str, ...] = ()  # "a row of three cubes"
     grouped: tuple[str, ...] = ()  # "three cubes in a row"
@@ -61,24 +64,66 @@ def _lateral(side: str, other: str) -> Wording:
     nouns = (side, f"{side} side", f"{side} hand side")
     sides = tuple(f"{lead} the {noun}" for lead in ("on", "to", "at", "off to", "towards", "toward") for noun in nouns)
     further = (f"{more} {the}{side} than" for more in ("further", "farther", "more") for the in ("", "to the "))
+    # As people write who leave out articles, or whose own language has another preposition.
+    loose = tuple(f"{lead} {noun}" for lead in ("", "on", "to", "at", "in", "in the") for noun in nouns)
+    near = (f"{lead} {side}" for lead in terms("on the immediate, to the immediate, over on the, over to the"))
+    relative = (f"{each} {link}" for each in sides[:6] for link in terms("relative to, with respect to, compared to"))
+    others = (f"{each} {link}" for each in (*sides, *loose, *near, f"the {side}") for link in ("of", "from"))
     return Wording(
-        relations=(*(f"{each} of" for each in sides), f"to {side} of", f"{side} to", f"{side} from", *further),
-        sides=sides,
+        relations=(*(f"{each} of" for each in sides), *further),
+        variants=(*others, *relative, f"{side} to", f"{side}ward of"),
+        sides=(*sides, *loose),
         side_nouns=nouns,
+        side_adjectives=(side, f"{side} hand", f"{side}most"),
         orders=(f"from {side} to {other}", f"{side} to {other}"),
     )
+
+
+def _sized(*forms: tuple[str, str], opposites: tuple[str, ...]) -> Wording:
+    """From adjectives with their comparatives."""
+    comparatives = tuple(more for _, more in forms)
+    # Never alone, since "two more small cubes" compares nothing.
+    periphrastic = (f"more {each}" for form in forms for each in form)
+    denials = (f"not {lead} {each} as" for lead in ("as", "so") for each in opposites)
+    links = terms("compared to, compared with, relative to, in comparison to, in comparison with")
+    than = (
+        f"{more} {link}"
+        for more in (*comparatives, *periphrastic)
+        for link in ("than", "in size than", "then", "as", "from", *links)
+    )
+    sides = (f"the {more}{end}" for more in comparatives for end in (" one", " of the two", " of them", " object"))
+    return Wording(
+        relations=tuple(f"{more} than" for more in comparatives),
+        variants=(*than, *denials, *(f"{plain} {link}" for plain, _ in forms for link in links)),
+        sides=(*comparatives, *sides),
+        comparatives=comparatives,
+    )
+
+
+def _to_the_camera(*comparisons: str) -> tuple[str, ...]:
+    return tuple(f"{each} {whom} than" for each in comparisons for whom in terms("the camera, the viewer, camera, us"))
 
 
 def _stacked(phrasings: str) -> tuple[str, ...]:
     return tuple(f"{verb}{each}" for verb in ("", "stacked ", "piled ") for each in terms(phrasings))
 
 
-BETWEEN = terms("between, in between, in the middle of, midway between, halfway between, flanked by")
+BETWEEN = terms(
+    """between, in between, inbetween, in the middle of, in middle of, in the middle between, midway between,
+    halfway between, flanked by, flanked on either side by, flanked on both sides by"""
+)
+AROUND = terms("flank, flanking, on either side of, on opposite sides of, on both sides of")
+EACH_SIDE = tuple(f"on {each}{of}" for each in terms("each side, either side, both sides") for of in ("", " of"))
+_LARGER = _sized(("big", "bigger"), ("large", "larger"), opposites=terms("small, little"))
 
 _NEAR = Wording(
-    relations=terms("near, near to, next to, close to, beside, by, adjacent to, alongside, nearby, close by"),
+    relations=terms(
+        """near, near to, next to, close to, beside, by, adjacent to, alongside, nearby, close by, near by, near of,
+        near from, close from, close with, nearby to, beside of, in proximity to, in close proximity to,
+        in the vicinity of, neighboring, neighbouring, side by side with"""
+    ),
     sides=terms("nearby, close by"),
-    mutual=terms("side by side, close together, near together, adjacent"),
+    mutual=terms("side by side, close together, near together, adjacent, in close proximity"),
 )
 
 # By a phrasing that the predicate's record has.
@@ -88,20 +133,37 @@ WORDINGS = {
     ),
     "right of": _lateral("right", "left"),
     "in front of": Wording(
-        relations=terms("infront of, in the front of, to the front of, ahead of, before, closer to the camera than"),
-        sides=terms("in front, in the front, at the front, up front, in the foreground"),
+        relations=(
+            *terms("infront of, in the front of, to the front of, ahead of, before, at the front of, front of"),
+            *terms(
+                "in front from, in front to, at front of, in front side of, further forward than, farther forward than"
+            ),
+            *_to_the_camera("closer to", "nearer to", "nearer"),
+        ),
+        sides=terms("in front, in the front, at the front, up front, in the foreground, in foreground, infront"),
+        side_adjectives=terms("front, frontmost"),
         orders=terms("from front to back, front to back"),
     ),
     "behind": Wording(
-        relations=terms(
-            """in the back of, at the back of, to the back of, to the rear of, hidden behind, farther back than,
-            further back than, farther from the camera than, further from the camera than"""
+        relations=(
+            *terms("in the back of, at the back of, to the back of, to the rear of, hidden behind, at the rear of"),
+            *terms(
+                "farther back than, further back than, behind of, behind from, in behind, at back of, in back side of"
+            ),
+            *_to_the_camera("farther from", "further from", "farther away from", "further away from"),
         ),
-        sides=terms("behind, in back, in the back, at the back, at the rear, in the background"),
+        sides=terms(
+            """behind, in back, in the back, at the back, at the rear, in the background, in background, further back,
+            farther back"""
+        ),
+        side_adjectives=terms("back, rear"),
         orders=terms("from back to front, back to front"),
     ),
     "above": Wording(
-        relations=_stacked("above, on top of, on, over, atop, upon, onto, on the top of, atop of, ontop of"),
+        relations=_stacked(
+            "above, on top of, on, over, atop, upon, onto, on the top of, atop of, ontop of, above of, on top from"
+        ),
+        side_adjectives=terms("top, upper, topmost"),
         sides=terms("above, on top, on the top, at the top, stacked on top"),
         groups=terms("a stack of, a tower of, a pile of, a column of, stack, stack up"),
         grouped=terms(
@@ -113,23 +175,29 @@ WORDINGS = {
     ),
     "below": Wording(
         relations=(
-            *_stacked("below, under, beneath, underneath"),
+            *_stacked("below, under, beneath, underneath, below of, under of, underneath of"),
             *terms("supporting, holding up, topped with, topped by"),
         ),
         verbs=terms("support, hold up, carry"),
-        sides=terms("below, beneath, underneath, at the bottom, on the bottom, at the base"),
+        sides=terms("below, beneath, underneath, at the bottom, on the bottom, at the base, on bottom, at bottom"),
+        side_adjectives=terms("bottom, lower"),
         orders=terms("from bottom to top, bottom to top, from the bottom up"),
     ),
     "near": _NEAR,
     "next to": _NEAR,
     "far from": Wording(
-        relations=terms("far away from, away from, distant from, a long way from"),
+        relations=terms(
+            """far away from, away from, distant from, a long way from, far apart from, far off from, far of, far to,
+            a long way away from, well away from, at a distance from, a long distance from, at a great distance from"""
+        ),
         sides=("far away",),
         mutual=("far apart",),
     ),
-    "larger than": Wording(relations=("bigger than",)),
-    "bigger than": Wording(relations=("larger than",)),
-    "smaller than": Wording(relations=("tinier than",)),
+    "larger than": _LARGER,
+    "bigger than": _LARGER,
+    "smaller than": _sized(
+        ("tiny", "tinier"), ("small", "smaller"), ("little", "littler"), opposites=terms("big, large")
+    ),
     "facing": Wording(
         relations=terms(
             "facing toward, facing towards, turned toward, turned towards, turned to face, pointing at, "

@@ -128,11 +128,14 @@ def _side_relations(facts: Sequence[Fact], vocabulary: Vocabulary) -> list[State
             inverse = vocabulary.inverse(side.predicate)
             opposite = [each for each in sides if each.predicate == inverse != side.predicate and inverse]
             others = [each.subject for each in middle or opposite if middle or each in sides[place:]]
-            if len(sides) == 1 and len(objects) == 2 and not related:
+            # "Behind a sphere on the left" may put both on the left, but "the cube is bigger" compares the two.
+            rule = vocabulary.predicate(side.predicate).rule
+            compares_sizes = rule and rule.kind in ("volume", "height", "size")
+            if len(sides) == 1 and len(objects) == 2 and (not related or compares_sizes):
                 others = [each for each in objects if each != side.subject]
             statements += [Statement(side.subject, side.predicate, other) for other in others]
-            is_stated = any(a == side.subject for a, _ in _stated_pairs(related, side.predicate, vocabulary))
-            is_relative = bool(others or opposite) or (is_stated and len(objects) == 2)
+            beyond = {b for a, b in _stated_pairs(related, side.predicate, vocabulary) if a == side.subject}
+            is_relative = bool(others or opposite) or 0 < len(beyond) == len(objects) - 1
         require(is_relative, f"'{side.text}' needs another object to compare with. State a relation between the two.")
     return statements
 

@@ -6,7 +6,17 @@ from datagen.core.errors import RelcError, require
 from datagen.core.vocabulary import Vocabulary
 from datagen.language.grammar import lists, predications
 from datagen.language.grammar.complements import UNCLEAR_NEGATION, ComplementParser
-from datagen.language.grammar.connectives import SIDES, Joint, Lead, Part, combine, next_relative, read_joint, read_lead
+from datagen.language.grammar.connectives import (
+    SIDES,
+    Joint,
+    Lead,
+    Part,
+    combine,
+    next_relative,
+    read_joint,
+    read_lead,
+    starts_complement,
+)
 from datagen.language.grammar.continuation import Progress, continues
 from datagen.language.grammar.coreference import resolve
 from datagen.language.grammar.discourse import Discourse, Referent, joined
@@ -29,11 +39,11 @@ class ClauseParser:
         cursor, shapes = self._cursor, self._group_words()
         is_both = not read_mention(cursor.fork()) and cursor.take(Role.QUANTIFIER)
         is_one_list = bool(shapes or is_both or is_negated)
-        items = lists.read_subjects(cursor, is_one_list, has_antecedent=bool(self._discourse.entities))
+        items = lists.read_subjects(cursor, is_one_list, antecedents=len(self._discourse.entities))
         if (items[-1].joint.conjunction == "nor") != (is_negated and len(items) > 1):
             raise cursor.error("'Neither' and 'nor' belong together.")
         ahead = cursor.fork()
-        read_lead(ahead)
+        self._discourse.clause.has_complement = starts_complement(ahead, read_lead(ahead))
         if ahead.peek(*SIDES) and not ahead.peek(Role.RELATION):  # "A cube on the left and a cube on the right".
             self._discourse.is_adding = True
         return self._shaped(self.resolved(items, is_subject=True), shapes), items

@@ -51,6 +51,10 @@ class ComplementParser:
             return self._relations(lead, progress)
         if cursor.peek(Role.BETWEEN) and starts_mention(cursor.fork(1)):
             return self._between(lead, progress)
+        if name := cursor.take(Role.AROUND):
+            progress.ends_with_object = True
+            middle = self._clauses.objects(progress, lead.is_negated)
+            return predications.around(name, middle, lead.is_negated, self._vocabulary)
         if name := cursor.take(Role.MUTUAL):
             return predications.mutual(self._vocabulary.predicate(name), lead.is_negated, cursor.text_since(start))
         if lead.is_negated:
@@ -67,7 +71,7 @@ class ComplementParser:
             return self._with(subjects, progress)
         if cursor.take(Role.RELATION, Role.BETWEEN):
             raise cursor.error(lists.EXPECTED_OBJECT)
-        return self._attributes(subjects)
+        return self._respective_attributes(subjects) or self._attributes(subjects)
 
     def _starts_relation(self, progress: Progress) -> bool:
         """Several may share one object: "left of and behind a cube", "to the left or right of a cube"."""
@@ -107,6 +111,8 @@ class ComplementParser:
         if is_neither and any(each for _, _, each in stated):
             raise cursor.error(UNCLEAR_NEGATION)
         objects = self._clauses.objects(progress, is_negated)
+        if len(objects) > 1 and cursor.tokens[start].words[:1] == ("not",):  # "Not as big as a cube or a ball".
+            raise cursor.error(UNCLEAR_NEGATION)
         said = [
             (joint, predications.related(self._vocabulary.predicate(name), objects, each or is_neither))
             for joint, name, each in stated
@@ -123,6 +129,8 @@ class ComplementParser:
         subjects = self._clauses.objects(progress)
         if not has_verb and not cursor.take(Role.VERB):
             raise cursor.error("Expected a verb.")
+        while cursor.take_if(Role.VERB, "participle"):
+            pass
         progress.ends_with_object, progress.inner = True, "bare"
         return lambda members: applied(subjects, predications.related(predicate, [Referent(members, [()])], False))
 
@@ -220,6 +228,21 @@ class ComplementParser:
             return False
         self._cursor.at = ahead.at
         return True
+
+    def _respective_attributes(self, subjects: Options) -> Predication | None:
+        """As in "are red and blue, respectively"."""
+        ahead, phrases = self._cursor.fork(), list[Phrase]()
+        while (not phrases or read_joint(ahead)) and (stated := read_adjectives(ahead)):
+            phrases.append(Phrase(**dict(stated)))
+        if not ahead.take(Role.RESPECTIVELY):
+            return None
+        if len(subjects) > 1 or len(subjects[0].members) != len(phrases):
+            raise self._cursor.error("'Respectively' needs as many attributes as there are objects.")
+        self._cursor.at, facts = ahead.at, []
+        for member, phrase in zip(subjects[0].members, phrases, strict=True):
+            self._discourse.learn((member,), phrase)
+            facts += attribute_facts((member,), phrase)
+        return lambda members: all_of([present(members), stating(facts)])
 
     def _attributes(self, subjects: Options) -> Predication:
         """As in "is red or blue", "made of metal" or "is a small sphere"."""

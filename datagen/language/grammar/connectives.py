@@ -12,7 +12,7 @@ from datagen.language.grammar.mentions import is_adjective, read_mention, starts
 from datagen.language.grammar.tokens import Cursor
 
 SIDES = (Role.SIDE, Role.ITS_SIDE, Role.THEIR_SIDE, Role.MIDDLE)
-PLACES = (Role.RELATION, Role.BETWEEN, *SIDES)
+PLACES = (Role.RELATION, Role.BETWEEN, Role.AROUND, *SIDES)
 ARRANGEMENTS = (Role.MUTUAL, Role.GROUPED, Role.ORDER)
 
 
@@ -87,7 +87,8 @@ def read_lead(cursor: Cursor) -> Lead:
         ):
             cursor.at += 1
         elif cursor.peek(Role.DEGREE):
-            if lead.is_negated or not cursor.peek(*PLACES, Role.DEGREE, skip=1):  # "Not directly left" may be left.
+            # "Not directly left" may be left.
+            if lead.is_negated or not cursor.peek(*PLACES, Role.MUTUAL, Role.DEGREE, skip=1):
                 return lead
         elif not cursor.peek(Role.VERB, Role.ADVERB) or cursor.peek(Role.RELATION):
             return lead

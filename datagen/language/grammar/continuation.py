@@ -65,7 +65,7 @@ def _continues_object(joint: Joint, lead: Lead, complement: Cursor, progress: Pr
     if not progress.count:
         if lead.is_relative:
             return not joint.conjunction
-        is_side = complement.peek(*SIDES) and not (
+        is_side = complement.peek(Role.SIDE, Role.MIDDLE) and not (
             complement.peek(Role.RELATION) and starts_mention(complement.fork(1))
         )
         return not joint and not is_side

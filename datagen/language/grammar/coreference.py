@@ -1,11 +1,12 @@
 """Which objects a noun phrase refers to: earlier ones, or new ones."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from datagen.language.description import Phrase
 from datagen.language.grammar.discourse import Discourse, Referent, joined, refusal, unique
 from datagen.language.grammar.formulas import Members, attribute_facts, stating
-from datagen.language.grammar.mentions import Mention
+from datagen.language.grammar.mentions import Kind, Mention
 from datagen.language.grammar.pronouns import resolve_it, resolve_they
 
 
@@ -13,15 +14,18 @@ def resolve(discourse: Discourse, mention: Mention, is_subject: bool, sibling: M
     """`sibling` is what the previous noun phrase of the same list refers to."""
     if mention.parts:
         return joined([resolve(discourse, part, is_subject, sibling) for part in mention.parts])
+    if mention.same:
+        mention = _with_same_attribute(discourse, mention, mention.same, sibling)
     count = len(discourse.entities)
     members = _members(discourse, mention, is_subject, sibling)
     discourse.clause.mentioned += members
     discourse.clause.is_distributive |= mention.is_each
-    if len(members) == 1:
-        discourse.entities[members[0]].is_singled_out = True
+    if len(members) == 1 or _is_part(discourse, mention):
+        for member in members:
+            discourse.entities[member].is_singled_out = True
         discourse.history += members
-    # In "one red and the other blue", the adjectives are news.
-    is_news = not mention.head and members[0] < count
+    # In "one red and the other blue" and in "the cube is red and the sphere blue", the adjectives are news.
+    is_news = (not mention.head or mention.up_to_noun) and members[0] < count
     news = mention.phrase if is_news else Phrase()
     discourse.learn(members, news)
     if mention.choices and members[0] < count:
@@ -57,7 +61,33 @@ def _members(discourse: Discourse, mention: Mention, is_subject: bool, sibling: 
         ]
         if same:
             return (discourse.only(mention, same),)
+    if listed := _listed_before(discourse, mention):
+        return listed
     return discourse.introduce(mention, phrase)
+
+
+def _listed_before(discourse: Discourse, mention: Mention) -> Members:
+    """In "red cube, blue ball, cube behind ball", whose writer uses no articles, the nouns refer back to the list."""
+    is_bare_noun = mention.kind == "bare" and mention.head == "noun" and not mention.choices
+    if discourse.has_articles or not is_bare_noun or not discourse.clause.has_complement:
+        return ()
+    listed = [index for clause in discourse.clauses if not clause.has_complement for index in clause.mentioned]
+    # As in "cube is red".
+    described = [index for index, each in enumerate(discourse.entities) if each.phrase == mention.phrase != each.known]
+    earlier = {*described, *(listed if len(listed) > 1 else ())}.difference(discourse.clause.mentioned)
+    fitting = earlier.intersection(discourse.fitting(mention.phrase))
+    return tuple(fitting) if len(fitting) == 1 else ()
+
+
+def _with_same_attribute(discourse: Discourse, mention: Mention, name: str, sibling: Members) -> Mention:
+    """A new object, with the one value that the objects just before it have for that attribute."""
+    earlier = sibling or discourse.clause.mentioned or discourse.recent()
+    values = {getattr(discourse.entities[index].known, name) for index in earlier}
+    own = getattr(mention.phrase, name)
+    if len(values) != 1 or None in values or own or mention.kind not in ("a", "another", "counted"):
+        raise refusal(mention, f"Name the {name}")
+    kind: Kind = "another" if mention.kind == "a" else mention.kind
+    return replace(mention, kind=kind, phrase=mention.phrase._replace(**{name: values.pop()}))
 
 
 def _completed(discourse: Discourse, mention: Mention, sibling: Members) -> Phrase:
@@ -76,10 +106,11 @@ def _completed(discourse: Discourse, mention: Mention, sibling: Members) -> Phra
     # In "the large cube is left of a sphere, and the small one ...", the contrast tells which noun is meant.
     earlier = [index for index in earlier if not discourse.entities[index].known.agrees_with(mention.phrase)] or earlier
     # "Another one" is like the first in every way; "a blue one" shares only its noun.
-    models = {
-        discourse.entities[index].known if is_copy else Phrase(shape=discourse.entities[index].known.shape)
-        for index in earlier
-    }
+    models = {discourse.entities[index].known for index in earlier}
+    if mention.ordinal and is_copy:  # "The first object is a red cube, and the second ..." says nothing of it yet.
+        models = {discourse.entities[index].phrase for index in earlier}
+    elif not is_copy:
+        models = {Phrase(shape=each.shape) for each in models}
     if len(models) > 1:
         raise discourse.ambiguous(mention, earlier, "Add a noun")
     return mention.phrase.merged(models.pop())
@@ -101,6 +132,9 @@ def _the(discourse: Discourse, mention: Mention) -> Members:
     """Nothing if no earlier object fits: then it is a new one."""
     phrase = mention.phrase._replace(shape=mention.phrase.shape or mention.later_shape)
     fitting = discourse.fitting(phrase)
+    if not fitting and mention.up_to_noun:
+        named = discourse.fitting(mention.up_to_noun)
+        fitting = [index for index in named if discourse.entities[index].known.agrees_with(phrase)]
     if not fitting or not mention.is_plural:
         same = [index for index in fitting if discourse.entities[index].known == phrase and mention.head == "noun"]
         return (discourse.only(mention, same or fitting),) if fitting else ()
@@ -140,7 +174,7 @@ def _the_other(discourse: Discourse, mention: Mention) -> Members:
 
 def _group_member(discourse: Discourse, mention: Mention) -> Members:
     """The member of an earlier "two cubes" that "one", "one of them" or "another" picks out, if it does."""
-    if mention.is_plural or mention.kind not in ("one of", "counted", "another"):
+    if not _is_part(discourse, mention) and (mention.is_plural or mention.kind not in ("counted", "another")):
         return ()
     groups = [group for group in discourse.groups if _can_be_member(discourse, mention, group)]
     free = [index for index in groups[-1] if not discourse.entities[index].is_singled_out] if groups else []
@@ -149,21 +183,27 @@ def _group_member(discourse: Discourse, mention: Mention) -> Members:
     can_be_new = mention.head or (any(mention.phrase) and (discourse.groups or len(unique(discourse.recent())) < 2))
     if not groups and mention.kind == "counted" and can_be_new:
         return ()
-    if not free or len(groups) > 1:
+    if len(free) < (mention.count or 1) or len(groups) > 1:
         raise refusal(mention, "Name the object that is meant")
     # After "two cubes left of a sphere", "one behind it" may be a third cube.
     clause = discourse.clauses[discourse.entities[free[0]].clause]
     is_clear = mention.kind == "one of" or clause.only_names or len(free) < len(groups[-1])
     if not is_clear and discourse.clause.joint.conjunction:
         raise refusal(mention, "Say 'one of them' or 'another'")
-    return (free[0],)
+    return tuple(free[: mention.count])
+
+
+def _is_part(discourse: Discourse, mention: Mention) -> bool:
+    """Whether it counts some members of a group, as "two of them" or the "two" of "two are red" does."""
+    is_only_number = mention.kind == "counted" and not mention.head and not any(mention.phrase)
+    return mention.kind == "one of" or (is_only_number and any(discourse.is_earlier(each) for each in discourse.groups))
 
 
 def _can_be_member(discourse: Discourse, mention: Mention, group: Members) -> bool:
     first = discourse.entities[group[0]]
     if mention.kind == "one of":
         return mention.phrase.fits(first.phrase)
-    if first.clause == len(discourse.clauses) - 1:
+    if not discourse.is_earlier(group):
         return False
     if mention.head == "noun":
         return mention.phrase == first.phrase

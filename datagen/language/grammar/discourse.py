@@ -46,11 +46,13 @@ class Clause:
     it: int | None = None
     is_distributive: bool = False  # After "each of", "a sphere" may be one for each.
     has_choice: bool = False  # Of objects: not all that it mentions are there.
+    has_complement: bool = True  # Something is said of its subject.
     only_names: bool = False  # It relates its subject to nothing else.
 
 
 class Discourse:
-    def __init__(self, vocabulary: Vocabulary) -> None:
+    def __init__(self, vocabulary: Vocabulary, has_articles: bool) -> None:
+        self.has_articles = has_articles  # Anywhere in the text.
         self.entities: list[Entity] = []
         self.groups: list[Members] = []  # Those that a number introduced.
         self.clauses: list[Clause] = []
@@ -90,6 +92,10 @@ class Discourse:
             if not clause.only_names or clause.joint.strength == FULL_STOP:
                 break
         return recent
+
+    def is_earlier(self, members: Members) -> bool:
+        """Whether they were introduced before this statement."""
+        return self.entities[members[0]].clause < len(self.clauses) - 1
 
     def fitting(self, phrase: Phrase) -> list[int]:
         return [index for index, entity in enumerate(self.entities) if phrase.fits(entity.known)]

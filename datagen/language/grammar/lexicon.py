@@ -9,9 +9,10 @@ from typing import Any
 
 from datagen.core.predicates import Predicate
 from datagen.core.vocabulary import ATTRIBUTES, Vocabulary
+from datagen.language.grammar import picture_phrases
 from datagen.language.grammar.function_words import FUNCTION_WORDS, GENERIC_NOUNS, Role
 from datagen.language.inflection import plural, third_person
-from datagen.language.synonyms import BETWEEN, LOOSE_SYNONYMS, SYNONYMS, WORDINGS
+from datagen.language.synonyms import AROUND, BETWEEN, EACH_SIDE, LOOSE_SYNONYMS, SYNONYMS, WORDINGS
 
 Words = tuple[str, ...]
 Roles = dict[Role, Any]
@@ -23,7 +24,8 @@ _PLAIN_MARKS = str.maketrans("\u2018\u2019\u201c\u201d" + _LINE_BREAKS, "''\"\""
 def split_words(text: str) -> Words:
     """Words, marks and line breaks. Hyphens and quotes only separate words, and "isn't" gives "is" and "not"."""
     plain = unicodedata.normalize("NFKC", text).casefold().translate(_PLAIN_MARKS)
-    plain = re.sub(r"'(?:s|re|d)\b", r" \g<0>", plain.replace("n't", " not"))
+    plain = re.sub(r"\b(is|are|do|does|should)nt\b", r"\1 not", plain.replace("n't", " not"))
+    plain = re.sub(r"'(?:s|re|d)\b", r" \g<0>", plain)
     return tuple(re.findall(r"'(?:s|re|d)\b|\w+(?:'\w+)*|[^\w\s\-\"']|\n", plain))
 
 
@@ -43,7 +45,12 @@ class Lexicon:
 
     @functools.cached_property
     def words(self) -> set[str]:
-        return {word for term in self.terms for word in term}
+        return {word for term in self.terms for word in term} | picture_phrases.WORDS
+
+    def opener_at(self, words: Words, start: int) -> Words:
+        """The words of an opener such as "a picture of", or none."""
+        opener = picture_phrases.opener_at(words, start)
+        return () if opener and self._hides_own_word(opener) else opener
 
     def _add_attributes(self) -> None:
         """Earlier spellings win: the world's own, then their plurals, then synonyms."""
@@ -78,6 +85,10 @@ class Lexicon:
         if axis := between_axis(self.vocabulary):
             for text in BETWEEN:
                 self._add(text, Role.BETWEEN, axis)
+            for text in AROUND:
+                self._add(text, Role.AROUND, axis)
+            for text in EACH_SIDE:
+                self._add(text, Role.EACH_SIDE, axis)
 
     def _add(self, text: str, role: Role, value: Any) -> None:
         if not self._hides_own_word(term := _split_term(text)):
@@ -112,11 +123,11 @@ def between_axis(vocabulary: Vocabulary) -> str | None:
     return axes.get("rightward") or axes.get("upward")
 
 
-def _wordings(record: Predicate) -> Iterator[tuple[str, Role, str]]:
+def _wordings(record: Predicate) -> Iterator[tuple[str, Role, Any]]:
     for wording in (WORDINGS[text] for text in record.words if text in WORDINGS):
-        sides = [(lead, noun) for lead in ("to", "on", "at") for noun in wording.side_nouns]
+        sides = [(lead, noun) for lead in ("to", "on", "at", "off to") for noun in wording.side_nouns]
         by_role = {
-            Role.RELATION: (*wording.relations, *wording.verbs, *map(third_person, wording.verbs)),
+            Role.RELATION: (*wording.relations, *wording.variants, *wording.verbs, *map(third_person, wording.verbs)),
             Role.SIDE: wording.sides,
             Role.ITS_SIDE: tuple(f"{lead} its {noun}" for lead, noun in sides),
             Role.THEIR_SIDE: tuple(f"{lead} their {noun}" for lead, noun in sides),
@@ -128,5 +139,8 @@ def _wordings(record: Predicate) -> Iterator[tuple[str, Role, str]]:
             Role.BETWEEN: wording.between,
         }
         yield from ((text, role, record.name) for role, texts in by_role.items() for text in texts)
+        yield from ((f"the {each} one", Role.MEMBER_AT, {Role.SIDE: record.name}) for each in wording.side_adjectives)
+        if record.inverse:
+            yield from ((text, Role.COMPARATIVE, record.inverse) for text in wording.comparatives)
         for verb in wording.verbs:
             yield from ((verb, Role.VERB, "plural"), (third_person(verb), Role.VERB, "singular"))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from datagen.language.grammar.connectives import (
+    ARRANGEMENTS,
     Joint,
     Lead,
     next_lead,
@@ -27,21 +28,24 @@ class Item(NamedTuple):
     end: int
 
 
-def read_subjects(cursor: Cursor, is_one_list: bool, has_antecedent: bool) -> list[Item]:
+def read_subjects(cursor: Cursor, is_one_list: bool, antecedents: int) -> list[Item]:
     """The objects that a statement is about. A list of which nothing is said comes one object at a time.
 
-    `is_one_list` holds after words such as "both". `has_antecedent` says whether an "it" could mean an earlier object.
+    `is_one_list` holds after words such as "both". `antecedents` counts the earlier objects that a pronoun could mean.
     """
     items = _read_items(cursor)
     after = Cursor(cursor.tokens, items[-1].end)
     after.take_if(Role.PUNCTUATION, COMMA)
     lead = read_lead(after)
     count = _list_length(items, allows_comma=lead.verb == "plural")
-    if after.peek(Role.ORDER, Role.GROUPED) or is_one_list:
+    if len(items) > 1 and items[0].mention.is_plural and items[1].mention.head == "one" and count == 1:
+        return _taken(cursor, items, 1)  # "A stack of two cubes, the red one on top".
+    is_mutual = after.peek(Role.RELATION) and after.peek(Role.RECIPROCAL, skip=1)
+    if after.peek(*ARRANGEMENTS) or is_mutual or is_one_list:
         count = len(items) if all(each.joint == Joint(None, COMMA) for each in items[1:]) else count
     elif count > 1 and items[count - 1].joint.conjunction == "and":
         is_shared = count == len(items) and starts_complement(after, lead) and lead.verb != "singular"
-        if not is_shared or (not lead.verb and _refers_back(items, after, has_antecedent)):
+        if not is_shared or (not lead.verb and _refers_back(items, after, antecedents)):
             count = 1
     return _taken(cursor, items, count)
 
@@ -104,15 +108,15 @@ def _apposition(cursor: Cursor, whole: Mention) -> tuple[Mention, ...]:
     if whole.kind != "counted" or whole.count == 1 or cursor.peek(Role.PUNCTUATION) != COMMA:
         return ()
     ahead, members = cursor.fork(), list[Mention]()
-    while len(members) < (whole.count or 0):
+    while sum(each.count or 0 for each in members) < (whole.count or 0):
         joint, member = read_joint(ahead), read_mention(ahead)
         if not (member and joint and joint.strength <= COMMA and joint.conjunction in (None, "and")):
             return ()
         is_member = whole.phrase.fits(member.phrase) if member.head == "noun" else any(member.phrase)
-        if member.is_plural or not is_member or not whole.phrase.agrees_with(member.phrase):
+        if not member.count or not is_member or not whole.phrase.agrees_with(member.phrase):
             return ()
         members.append(replace(member, kind="another", head="noun", phrase=whole.phrase.merged(member.phrase)))
-    if next_lead(ahead):
+    if next_lead(ahead) or sum(each.count or 0 for each in members) > (whole.count or 0):
         return ()
     cursor.at = ahead.at
     return tuple(members)
@@ -139,13 +143,15 @@ def _length_before_statement(cursor: Cursor, items: Sequence[Item], lead: Lead) 
     raise _unclear(cursor, items[-2])
 
 
-def _refers_back(items: Sequence[Item], complement: Cursor, has_antecedent: bool) -> bool:
+def _refers_back(items: Sequence[Item], complement: Cursor, antecedents: int) -> bool:
     """Whether the last item, or its relation, names an earlier item: "a cube and a sphere behind it"."""
     earlier = [item.mention.phrase for item in items[:-1]]
     other = read_mention(complement.fork(1)) if complement.peek(Role.RELATION) else None
     is_pronoun = complement.peek(Role.ITS_SIDE, Role.THEIR_SIDE) or (other and other.kind in ("it", "they"))
-    if is_pronoun or (complement.peek(Role.BETWEEN) and complement.peek(Role.PRONOUN, skip=1)):
-        return not has_antecedent
+    if is_pronoun:
+        return not antecedents
+    if complement.peek(Role.BETWEEN) and complement.peek(Role.PRONOUN, skip=1):
+        return antecedents < 2
     return any(
         mention.phrase.fits(phrase) if mention.kind == "the" else mention.phrase == phrase
         for mention in (items[-1].mention, other)

@@ -23,6 +23,8 @@ class Mention:
     ordinal: int | None = None
     choices: tuple[tuple[str, tuple[str, ...]], ...] = ()  # "Red or blue": an attribute, and its values.
     later_shape: str | None = None  # The cube of "a red and a blue cube".
+    up_to_noun: Phrase | None = None  # Where attributes follow the noun, as in "the sphere blue".
+    same: str | None = None  # The attribute of "of the same color".
     is_each: bool = False  # "Each of the cubes".
     parts: tuple["Mention", ...] = ()  # The objects of "the red and green cubes", one by one.
 
@@ -77,15 +79,15 @@ def _pronoun(cursor: Cursor) -> Mention | None:
 
 
 def _partitive(cursor: Cursor) -> Mention | None:
-    """Reads "one of them", "one of the cubes"."""
-    if cursor.peek(Role.NUMBER) != 1 or not cursor.peek(Role.OF, skip=1):
+    """Reads "one of them", "two of the cubes"."""
+    if not (count := cursor.peek(Role.NUMBER)) or not cursor.peek(Role.OF, skip=1):
         return None
     ahead = cursor.fork(2)
     whole = _pronoun(ahead) or _noun_phrase(ahead)
     if not (whole and whole.is_plural and whole.kind in ("they", "the")):
         return None
     cursor.at = ahead.at
-    return Mention("", "one of", whole.phrase, whole.head)
+    return Mention("", "one of", whole.phrase, whole.head, count)
 
 
 def _quantified(cursor: Cursor) -> Mention | None:
@@ -153,7 +155,8 @@ def _plain(cursor: Cursor) -> Mention | None:
 
     words = _Attributes(cursor, is_bare=kind == "bare")
     words.read_before_noun()
-    head = words.head
+    head, up_to_noun = words.head, words.phrase()
+    is_followed = bool(head) and is_adjective(cursor)
     if head:
         is_plural = cursor.peek(Role.PLURAL, skip=-1)
         if not (follows_make and determiner == "the"):  # In "make the cube red", the colour is news.
@@ -169,12 +172,14 @@ def _plain(cursor: Cursor) -> Mention | None:
     return Mention(
         text="",
         kind=kind,
-        phrase=Phrase(**{name: values[0] for name, values in words.stated.items() if len(values) == 1}),
+        phrase=words.phrase(),
         head=head,
         count=number or (None if is_plural else 1),
         ordinal=ordinal,
         choices=tuple((name, tuple(values)) for name, values in words.stated.items() if len(values) > 1),
         later_shape=None if head or not words.stated else _later_shape(cursor),
+        up_to_noun=up_to_noun if is_followed else None,
+        same=cursor.take(Role.SAME) if head else None,
     )
 
 
@@ -183,8 +188,12 @@ class _Attributes:
 
     def __init__(self, cursor: Cursor, is_bare: bool) -> None:
         self._cursor, self._is_bare = cursor, is_bare
+        self._is_predicative = is_bare and cursor.peek(Role.VERB, skip=-1)
         self.stated: dict[str, list] = {}  # Several values are a choice.
         self.head: Literal["noun", "one"] | None = None
+
+    def phrase(self) -> Phrase:
+        return Phrase(**{name: values[0] for name, values in self.stated.items() if len(values) == 1})
 
     def read_before_noun(self) -> None:
         cursor = self._cursor
@@ -250,6 +259,8 @@ class _Attributes:
         if ahead.peek(Role.CONJUNCTION) in ("and", "but"):
             ahead.at += 1
         following = ahead.peek(Role.ATTRIBUTE)
+        if self._is_predicative and "shape" in (following or ()):  # "Ball is red, cube is blue".
+            return
         if following and not (self._is_bare and following.keys() <= self.stated.keys()):
             self._cursor.at = ahead.at
 

@@ -54,6 +54,16 @@ def between(name: str, ends: Referent, is_negated: bool, vocabulary: Vocabulary)
     return lambda subjects: all_of([formula(subjects), ends.formula])
 
 
+def around(name: str, middle: Options, is_negated: bool, vocabulary: Vocabulary) -> Predication:
+    """As in "two cubes flank a sphere"."""
+
+    def formula(subjects: Members) -> Formula:
+        require(len(subjects) == 2, "It takes two objects to stand on the two sides of another.")
+        return applied(middle, between(name, Referent(subjects, stating([])), is_negated, vocabulary))
+
+    return formula
+
+
 def mutual(predicate: Predicate, is_negated: bool, text: str) -> Predication:
     """As in "next to each other". Objects "on top of each other" are a stack in some order."""
 

@@ -21,7 +21,7 @@ from datagen.language.grammar.tokens import Cursor
 
 class SentenceParser:
     def __init__(self, cursor: Cursor, vocabulary: Vocabulary) -> None:
-        self.discourse = Discourse(vocabulary)
+        self.discourse = Discourse(vocabulary, any(Role.DETERMINER in token.roles for token in cursor.tokens))
         self._cursor, self._vocabulary = cursor, vocabulary
         self._clauses = ClauseParser(cursor, self.discourse, vocabulary)
         self._repeatable: Predication | None = None  # What "so is a cube" would say of the cube.

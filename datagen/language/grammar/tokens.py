@@ -52,6 +52,8 @@ def tokenize(words: Words, lexicon: Lexicon) -> list[Token]:
         if end == start + 1 and Role.ATTRIBUTE not in roles:
             numbers = {Role.NUMBER: read_cardinal(words[start]), Role.ORDINAL: read_ordinal(words[start])}
             roles = roles | {role: number for role, number in numbers.items() if number}
+        if len(opener := lexicon.opener_at(words, start)) > end - start:
+            end, roles = start + len(opener), {Role.OPENER: True}
         tokens.append(Token(words[start:end], roles))
         start = end
     return tokens

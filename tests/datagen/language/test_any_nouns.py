@@ -23,6 +23,7 @@ def read(text):
         ("a black and white cat in front of a red front door", ["black and white cat", "red front door"], ["front"]),
         ("a rubik's cube on the dog's left", ["rubik's cube", "dog"], ["left"]),
         ("a very old car left of a tree", ["very old car", "tree"], ["left"]),
+        ("a bigger dog behind a picture", ["bigger dog", "picture"], ["behind"]),
     ],
 )
 def test_any_noun_is_read(text, phrases, relations):
