@@ -75,7 +75,7 @@ _OPENERS = terms(
     make sure that, ensure, ensure that, let, let 's, lets, let us, let me see, let me have, you to, to have, to get,
     please to, i put, i placed, i stacked, i built, i made, i drew, i got, i have got, i've got, i am looking for,
     i'm looking for, i would love, i 'd love, i can see, one can see, we want, we need, we observe, we place,
-    i wanna see, gimme, how about, what about, is it possible to, looking for, need, want,
+    i wanna see, gimme, how about, what about, is it possible to, need, want,
     begin with, lay out, i am wanting, exists, here we see, here we have"""
 )
 _REQUESTS = (
