@@ -1,4 +1,5 @@
 import importlib.util
+import logging
 import os
 import shutil
 import signal
@@ -19,6 +20,13 @@ def interruptible():
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def caplog(caplog, monkeypatch):
+    """A command that ran in this process leaves relc's records with its own handler."""
+    monkeypatch.setattr(logging.getLogger("relc"), "propagate", True)
+    return caplog
 
 
 @pytest.fixture(scope="session")

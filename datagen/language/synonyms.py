@@ -67,7 +67,8 @@ def _lateral(side: str, other: str) -> Wording:
     # As people write who leave out articles, or whose own language has another preposition.
     loose = tuple(f"{lead} {noun}" for lead in ("", "on", "to", "at", "in", "in the") for noun in nouns)
     near = (f"{lead} {side}" for lead in terms("on the immediate, to the immediate, over on the, over to the"))
-    relative = (f"{each} {link}" for each in sides[:6] for link in terms("relative to, with respect to, compared to"))
+    links = terms("relative to, with respect to, compared to")
+    relative = (f"{lead} the {noun} {link}" for lead in ("on", "to") for noun in nouns for link in links)
     others = (f"{each} {link}" for each in (*sides, *loose, *near, f"the {side}") for link in ("of", "from"))
     return Wording(
         relations=(*(f"{each} of" for each in sides), *further),

@@ -11,8 +11,7 @@ from datagen.core.outputs import LEDGER_NAME, output_file, output_folder, write_
 
 
 @pytest.fixture
-def levels(caplog, monkeypatch):
-    monkeypatch.setattr(logging.getLogger("relc"), "propagate", True)
+def levels(caplog):
     caplog.set_level(logging.INFO, "relc")
     return lambda: [record.levelname for record in caplog.records]
 

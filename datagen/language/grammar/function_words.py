@@ -68,7 +68,7 @@ _RECEIVING = terms("have, get, see, please have, please get, please see")
 _OPENERS = terms(
     """there is, there 's, there are, there should be, there must be, there sits, there stands, there lies,
     there exists, let there be, here is, here 's, here are, it shows, put, place, move, position, set, arrange, draw,
-    paint, show, show me, display, render, generate, create, produce, make, make me, build, give me, take, start with,
+    paint, show, display, render, generate, create, produce, make, build, take, start with,
     imagine, i want, i need, i would like, i 'd like, to see, i see, we see, you see, you can see, we can see,
     we have, i have, theres, there have, there has, there exist, there needs to be, there will be, heres, depict,
     illustrate, visualize, visualise, construct, assemble, compose, include, consider, keep, make sure,

@@ -107,8 +107,8 @@ def _apposition(cursor: Cursor, whole: Mention) -> tuple[Mention, ...]:
     """The members of "two cubes, one red and one blue", if they follow `whole` one by one."""
     if whole.kind != "counted" or whole.count == 1 or cursor.peek(Role.PUNCTUATION) != COMMA:
         return ()
-    ahead, members = cursor.fork(), list[Mention]()
-    while sum(each.count or 0 for each in members) < (whole.count or 0):
+    ahead, members, missing = cursor.fork(), list[Mention](), whole.count or 0
+    while missing > 0:
         joint, member = read_joint(ahead), read_mention(ahead)
         if not (member and joint and joint.strength <= COMMA and joint.conjunction in (None, "and")):
             return ()
@@ -116,7 +116,8 @@ def _apposition(cursor: Cursor, whole: Mention) -> tuple[Mention, ...]:
         if not member.count or not is_member or not whole.phrase.agrees_with(member.phrase):
             return ()
         members.append(replace(member, kind="another", head="noun", phrase=whole.phrase.merged(member.phrase)))
-    if next_lead(ahead) or sum(each.count or 0 for each in members) > (whole.count or 0):
+        missing -= member.count
+    if next_lead(ahead) or missing:
         return ()
     cursor.at = ahead.at
     return tuple(members)

@@ -57,6 +57,10 @@ def is_adjective(cursor: Cursor, skip: int = 0) -> bool:
     return any(name != "shape" for name in cursor.peek(Role.ATTRIBUTE, skip=skip) or ())
 
 
+def is_noun(cursor: Cursor, skip: int = 0) -> bool:
+    return "shape" in (cursor.peek(Role.ATTRIBUTE, skip=skip) or ())
+
+
 def read_adjectives(cursor: Cursor) -> list[tuple[str, str]]:
     """Each attribute and value of "made of red metal" or "large in size"."""
     if cursor.peek(Role.MADE_OF) and is_adjective(cursor, 1):
@@ -155,8 +159,8 @@ def _plain(cursor: Cursor) -> Mention | None:
 
     words = _Attributes(cursor, is_bare=kind == "bare")
     words.read_before_noun()
-    head, up_to_noun = words.head, words.phrase()
-    is_followed = bool(head) and is_adjective(cursor)
+    head = words.head
+    up_to_noun = words.phrase() if head and is_adjective(cursor) else None
     if head:
         is_plural = cursor.peek(Role.PLURAL, skip=-1)
         if not (follows_make and determiner == "the"):  # In "make the cube red", the colour is news.
@@ -178,7 +182,7 @@ def _plain(cursor: Cursor) -> Mention | None:
         ordinal=ordinal,
         choices=tuple((name, tuple(values)) for name, values in words.stated.items() if len(values) > 1),
         later_shape=None if head or not words.stated else _later_shape(cursor),
-        up_to_noun=up_to_noun if is_followed else None,
+        up_to_noun=up_to_noun,
         same=cursor.take(Role.SAME) if head else None,
     )
 
@@ -259,7 +263,7 @@ class _Attributes:
         if ahead.peek(Role.CONJUNCTION) in ("and", "but"):
             ahead.at += 1
         following = ahead.peek(Role.ATTRIBUTE)
-        if self._is_predicative and "shape" in (following or ()):  # "Ball is red, cube is blue".
+        if self._is_predicative and is_noun(ahead):  # "Ball is red, cube is blue".
             return
         if following and not (self._is_bare and following.keys() <= self.stated.keys()):
             self._cursor.at = ahead.at

@@ -1,7 +1,6 @@
 """Models and pictures that come from elsewhere, and the report."""
 
 import json
-import logging
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -77,8 +76,7 @@ def test_editing_tells_doing_nothing_from_moving_everything(judged):
     assert min(shares["left"], shares["right"]) >= 0.8 and shares["front"] == shares["behind"] == 0
 
 
-def test_quality_sets_noise_far_from_real_scenes(judged, caplog, monkeypatch):
-    monkeypatch.setattr(logging.getLogger("relc"), "propagate", True)
+def test_quality_sets_noise_far_from_real_scenes(judged, caplog):
     try:
         feature_network(torch.device("cpu"))
     except RelcError as error:

@@ -1,7 +1,6 @@
 """What could make a result silently wrong: a stale or damaged cache, other data, and a judge that has seen too much."""
 
 import json
-import logging
 import random
 import shutil
 from contextlib import closing
@@ -62,8 +61,7 @@ def test_a_cases_key_follows_its_picture_and_labels(toy):
     assert len({case.digest, replace(case, image=other.image).digest, relabelled.digest}) == 3
 
 
-def test_a_damaged_cache_never_gives_a_wrong_answer(caplog, monkeypatch):
-    monkeypatch.setattr(logging.getLogger("relc"), "propagate", True)
+def test_a_damaged_cache_never_gives_a_wrong_answer(caplog):
     path, rng = Path("answers.sqlite"), random.Random(0)
 
     def answers():

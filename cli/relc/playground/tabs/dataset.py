@@ -30,6 +30,7 @@ def dataset_tab(tab: gradio.Tab, data: Dataset | None) -> None:
         return [attempt(browse, data, name, page).html(), gradio.skip() if page == wanted else page, *buttons]
 
     def show_first(name: str) -> list[Any]:
+        """As a lambda it would take the name of the buttons' released endpoint."""
         return show(name, 0)
 
     outputs = [scenes, number, previous, following]

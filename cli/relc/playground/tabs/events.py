@@ -1,4 +1,4 @@
-"""What all tabs share: the queue, the panels that show results, and the controls above the tabs."""
+"""What all tabs share: the order of requests, the panels that show results, and the controls above the tabs."""
 
 import asyncio
 from collections.abc import Callable, Sequence

@@ -8,8 +8,9 @@ from datagen.language.grammar.tokens import Cursor, Token
 from datagen.language.synonyms import terms
 
 _HEADINGS = terms("look, this is, these are, it has, here")
-_IMPERATIVES = terms("get, pick, grab, choose, synthesize, simulate, sketch, drop, insert, pile, stick, given")
-_COLORING = ("color", "colour")
+_IMPERATIVES = terms(
+    "get, pick, grab, choose, synthesize, simulate, sketch, drop, insert, pile, stick, given, color, colour"
+)
 _PLACING = terms("nestled, spaced, placing, ends up, end up")
 _BEFORE_OPENERS = terms("we, i, you, here, first, second, third, next, just")
 _LONGEST_START = 20  # In tokens: how far back the start of a statement is looked for.
@@ -40,7 +41,7 @@ def _opening_verb(cursor: Cursor) -> list[Token] | None:
 def _imperative(cursor: Cursor) -> list[Token] | None:
     """From "pick a cube" and "color the cube red" to "take a cube" and "make the cube red"."""
     token = cursor.tokens[cursor.at]
-    if cursor.peek(Role.RELATION) or not (starts_statement(cursor) and take_words(cursor, *_IMPERATIVES, *_COLORING)):
+    if cursor.peek(Role.RELATION) or not (starts_statement(cursor) and take_words(cursor, *_IMPERATIVES)):
         return None
     has_object = cursor.peek(Role.DETERMINER, Role.NUMBER, Role.PRONOUN, Role.OPENER)
     return [Token(token.words, {Role.OPENER: True})] if has_object else None

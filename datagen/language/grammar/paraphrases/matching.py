@@ -3,7 +3,7 @@
 from typing import Any
 
 from datagen.language.grammar.function_words import Role
-from datagen.language.grammar.mentions import is_adjective
+from datagen.language.grammar.mentions import is_adjective, is_noun
 from datagen.language.grammar.tokens import Cursor, Token
 from datagen.language.synonyms import terms
 
@@ -35,12 +35,8 @@ def take_adjectives(cursor: Cursor) -> list[Token]:
     return list(cursor.tokens[start : cursor.at])
 
 
-def ends_noun(cursor: Cursor, skip: int) -> bool:
-    return "shape" in (cursor.peek(Role.ATTRIBUTE, skip=skip) or ())
-
-
 def ends_noun_phrase(cursor: Cursor, skip: int) -> bool:
-    return ends_noun(cursor, skip) or bool(cursor.peek(Role.ONE, skip=skip))
+    return is_noun(cursor, skip) or bool(cursor.peek(Role.ONE, skip=skip))
 
 
 def starts_statement(cursor: Cursor) -> bool:

@@ -2,10 +2,9 @@
 
 from datagen.language.grammar.connectives import starts_attributes
 from datagen.language.grammar.function_words import COMMA, SEMICOLON, Role
-from datagen.language.grammar.mentions import is_adjective, read_mention
+from datagen.language.grammar.mentions import is_adjective, is_noun, read_mention
 from datagen.language.grammar.paraphrases.matching import (
     added,
-    ends_noun,
     starts_statement,
     take_adjectives,
     take_words,
@@ -41,7 +40,7 @@ def _from_a_material(cursor: Cursor) -> list[Token] | None:
 
 def _adjectives_in_brackets(cursor: Cursor) -> list[Token] | None:
     """From "a cube (red, metal)" to "a cube made of red metal"."""
-    if not ends_noun(cursor, skip=-1) or not take_words(cursor, "("):
+    if not is_noun(cursor, skip=-1) or not take_words(cursor, "("):
         return None
     adjectives = take_adjectives(cursor)
     while adjectives and take_words(cursor, ",", "and") and is_adjective(cursor):
@@ -127,7 +126,7 @@ def _list_without_commas(cursor: Cursor) -> list[Token] | None:
         is_counted = noun.take(Role.NUMBER)
         noun.take(Role.DETERMINER)
         take_adjectives(noun)
-        if (has_and or is_counted) and ends_noun(cursor, skip=-1) and noun.at > cursor.at and ends_noun(noun, skip=0):
+        if (has_and or is_counted) and is_noun(cursor, skip=-1) and noun.at > cursor.at and is_noun(noun):
             listed.append(added(Role.PUNCTUATION, COMMA))
         listed.append(cursor.tokens[cursor.at])
         cursor.at += 1

@@ -2,11 +2,10 @@
 
 from datagen.language.grammar.connectives import next_lead, read_joint, read_lead, starts_place
 from datagen.language.grammar.function_words import COMMA, Role
-from datagen.language.grammar.mentions import read_mention, starts_mention
+from datagen.language.grammar.mentions import is_noun, read_mention, starts_mention
 from datagen.language.grammar.paraphrases.matching import (
     PICTURES,
     added,
-    ends_noun,
     ends_noun_phrase,
     starts_statement,
     take_adjectives,
@@ -47,7 +46,7 @@ def _stranded_relation(cursor: Cursor) -> list[Token] | None:
         pass
     if not cursor.take(Role.RELATION) or not (cursor.is_done or cursor.peek(Role.PUNCTUATION, Role.VERB)):
         return None
-    return [cursor.tokens[cursor.at - 1], Token((), {Role.RELATIVE: True}), *cursor.tokens[start + 1 : end]]
+    return [cursor.tokens[cursor.at - 1], added(Role.RELATIVE), *cursor.tokens[start + 1 : end]]
 
 
 def _side_of_the_picture(cursor: Cursor) -> list[Token] | None:
@@ -80,7 +79,7 @@ def _one_on_each_side(cursor: Cursor) -> list[Token] | None:
     if not (cursor.take_if(Role.DETERMINER, "a") or cursor.take_if(Role.NUMBER, 1)):
         return None
     named = take_adjectives(cursor)
-    if not ends_noun(cursor, skip=0) or not (axis := cursor.peek(Role.EACH_SIDE, skip=1)):
+    if not is_noun(cursor) or not (axis := cursor.peek(Role.EACH_SIDE, skip=1)):
         return None
     noun, sides = cursor.tokens[cursor.at : cursor.at + 2]
     cursor.at += 2

@@ -35,7 +35,7 @@ class Canvas:
 
     def __init__(self, pixels: np.ndarray, painter: SpritePainter, stage: Stage, supports: np.ndarray) -> None:
         self._painter, self._stage, self._grid = painter, stage, working_grid(pixels)
-        self._picture, self._repainted, self._restacked = Patch(pixels, self._grid.box), set[int](), set[int]()
+        self._picture, self._repainted = Patch(pixels, self._grid.box), set[int]()
         self._old_supports = supports
         working, backdrop = Patch(self._picture.on(self._grid) / 255, self._grid.box), painter.backdrop()
         self._centers, self._half_sizes, depths = (
@@ -71,11 +71,9 @@ class Canvas:
         _, half_sizes, depths = (each[0] for each in self._painter.frames(plan.layout))
         centers, layers = self._placed(plan, half_sizes), []
         arriving = [slot for slot in range(len(sources)) if plan.moved[slot] or not self._looks_the_same(slot)]
-        # In a stack, an object is seen from another height and in another light than its own pixels show.
-        self._restacked = {slot for slot in arriving if plan.moved[slot] and self._is_in_stack(plan, slot)}
         kept = [source for slot, source in enumerate(sources) if source is not None and slot not in arriving]
         present = plan.layout.present.new_tensor([[slot in arriving for slot in range(len(sources))]])
-        needs_detail = any(self._model_for(slot) is None for slot in arriving)
+        needs_detail = any(self._model_for(plan, slot) is None for slot in arriving)
         guessed = [source is not None and not self._is_whole(source) for source in sources]
         layout = self._painter.with_usual_looks(replace(plan.layout, present=present), guessed, rng)
         sprites = self._painter.sprites(layout, rng if needs_detail else None)
@@ -122,7 +120,7 @@ class Canvas:
     def _arrival(self, plan: Plan, slot: int, sprite: Sprite, half_size: np.ndarray) -> tuple[Patch, Patch]:
         """An object that is moved, changed or added, and its shadow. `sprite` is in its new place."""
         source, stands = self._stage.sources[slot], plan.supports[slot] == FLOOR
-        model, center = self._model_for(slot), sprite.outline.center
+        model, center = self._model_for(plan, slot), sprite.outline.center
 
         def fitted(index: int) -> float:
             """The scale that gives a found object this one's size."""
@@ -164,19 +162,20 @@ class Canvas:
         """Whether a found object's shadow is its own, and in view."""
         return self._old_supports[index] == FLOOR and self._is_whole(index)
 
-    def _is_in_stack(self, plan: Plan, slot: int) -> bool:
-        """Whether a wanted object stood on another, or comes to stand on or under one."""
+    def _is_restacked(self, plan: Plan, slot: int) -> bool:
+        """Whether a wanted object moves off another, or to a place on or under one."""
         source = self._stage.sources[slot]
         was_raised = source is not None and self._old_supports[source] != FLOOR
-        return bool(was_raised or plan.supports[slot] != FLOOR or slot in plan.supports)
+        return bool(plan.moved[slot] and (was_raised or plan.supports[slot] != FLOOR or slot in plan.supports))
 
     def _is_whole(self, index: int) -> bool:
         """Whether a found object is in full view, with nothing on it."""
         return self.figures[index].hidden < _WHOLE and index not in self._old_supports
 
-    def _model_for(self, slot: int) -> int | None:
+    def _model_for(self, plan: Plan, slot: int) -> int | None:
         """The found object whose pixels show this one best: itself, or one of its kind. None: the painter draws it."""
-        if slot in self._repainted or (slot in self._restacked and not self._is_fine):
+        # In a stack, an object is seen from another height and in another light than its own pixels show.
+        if slot in self._repainted or (self._is_restacked(plan, slot) and not self._is_fine):
             return None
         source = self._stage.sources[slot]
         alike = [
