@@ -89,10 +89,15 @@ def read_versioned_json(path: Path, newest_version: int) -> dict[str, Any]:
     return content
 
 
+def require_room_for_folder(folder: Path) -> None:
+    # In this order, a folder that another command makes between the two checks is not taken for a file.
+    require(not folder.exists() or folder.is_dir(), f"{folder} is a file. Choose a folder for --out.")
+
+
 @contextmanager
 def claim_folder(folder: Path, marker: str) -> Iterator[None]:
     """Locks `folder` against other commands. It has to be new, empty, or relc's own, which the file `marker` shows."""
-    require(folder.is_dir() or not folder.exists(), f"{folder} is a file. Choose a folder for --out.")
+    require_room_for_folder(folder)
     folder.mkdir(parents=True, exist_ok=True)
     names = {path.name for path in folder.iterdir() if not path.name.startswith(".")}
     require(not names or marker in names, f"{folder} holds other files. Choose a new or empty folder for --out.")

@@ -25,7 +25,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from datagen.core.errors import require
-from datagen.core.files import replacing, write_bytes
+from datagen.core.files import replacing, require_room_for_folder, write_bytes
 
 LEDGER_NAME = ".relc-outputs"
 NUMBERED_PICTURES = r"\d{5,}\.png"
@@ -39,7 +39,7 @@ _log = logging.getLogger("relc")
 def output_file(path: Path) -> Iterator[Path]:
     """Yields a scratch path that becomes `path`. If the block fails, what was at `path` stays as it is."""
     require(not path.is_dir(), f"{path} is a folder. Give the name of a file.")
-    require(path.is_file() or not path.exists(), f"{path} is not an ordinary file. Give the name of a file.")
+    require(not path.exists() or path.is_file(), f"{path} is not an ordinary file. Give the name of a file.")
     with replacing(path) as scratch:
         yield scratch
         if os.path.lexists(path):
@@ -93,7 +93,7 @@ def output_folder(path: Path, pattern: str = NUMBERED_PICTURES, call: str | None
     `call` stands for everything that decides which files are written and what they hold. What an earlier call with
     the same value wrote is kept, so that it resumes; with None, nothing is. Files with other names are not touched.
     """
-    require(path.is_dir() or not path.exists(), f"{path} is a file. Choose a folder for --out.")
+    require_room_for_folder(path)
     path.mkdir(parents=True, exist_ok=True)
     with FileLock(path / f"{LEDGER_NAME}.lock"):
         yield OutputFolder(path, call, _clear(path, re.compile(pattern), call))

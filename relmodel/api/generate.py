@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from datagen.core.errors import require, require_range
+from datagen.core.files import require_room_for_folder
 from datagen.core.machine import versions
 from datagen.core.outputs import NUMBERED_PICTURES, output_file, output_folder, write_output
 from datagen.core.pictures import encode, read_picture, tile, write_film
@@ -147,7 +148,7 @@ def default_folder(description: str) -> Path:
 
 
 def _require_writable(folder: Path, grid: Path | None, gif: Path | None, layouts: Path | None) -> None:
-    require(folder.is_dir() or not folder.exists(), f"{folder} is a file. Choose a folder for --out.")
+    require_room_for_folder(folder)
     if gif:
         require(gif.suffix.lower() == ".gif", f"Cannot write a film to {gif}. End its name in .gif.")
         require(not gif.is_dir(), f"{gif} is a folder. Give the name of a file.")

@@ -1,7 +1,9 @@
 """No command destroys a file that it did not make."""
 
 import logging
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -19,6 +21,27 @@ def levels(caplog):
 def visible(folder):
     files = (path for path in folder.rglob("[!.]*") if path.is_file())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+@pytest.mark.parametrize(("output", "make"), [(output_folder, Path.mkdir), (output_file, Path.touch)])
+def test_another_command_may_make_the_output_between_any_two_checks(monkeypatch, output, make):
+    stat, looks = Path.stat, Counter()
+
+    def stat_then_make(path, **options):
+        try:
+            return stat(path, **options)
+        except FileNotFoundError:
+            looks[path.name] += 1
+            if path.name == str(looks[path.name]):
+                make(path)
+            raise
+
+    monkeypatch.setattr(Path, "stat", stat_then_make)
+    for name in "123":  # Each appears after that many looks.
+        with output(Path(name)) as target:
+            if output is output_file:
+                target.write_bytes(b"ours")
+        assert Path(name).is_dir() if output is output_folder else Path(name).read_bytes() == b"ours"
 
 
 def test_interleaved_writers_of_one_path_do_not_mix(tmp_path):
